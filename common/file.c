@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: MIT */
+#include "common/file.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int xp_read_all(int fd, size_t limit_bytes, struct xp_buffer *out, struct xp_error *error)
+{
+	for (size_t total = 0;;) {
+		char chunk[16384];
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof(chunk)));
+
+		if (got < 0)
+			return xp_fail_errno(error, "cannot read");
+		total += got;
+		if (total > limit_bytes)
+			return xp_fail(error, EFBIG, "larger than the limit of %zu bytes",
+				       limit_bytes);
+		xp_buffer_append(out, chunk, got);
+		if (out->failed)
+			return xp_fail_memory(error);
+		if (!got)
+			return 0;
+	}
+}
+
+int xp_read_file(const char *path, size_t limit_bytes, struct xp_buffer *out,
+		 struct xp_error *error)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int err;
+
+	if (fd < 0)
+		return xp_fail_errno(error, "cannot open %s", path);
+	err = xp_read_all(fd, limit_bytes, out, error);
+	close(fd);
+	if (err)
+		xp_error_prefix(error, "%s", path);
+	return err;
+}
+
+int xp_write_all(int fd, const void *bytes, size_t size, struct xp_error *error)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put =
+			TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+
+		if (put < 0)
+			return xp_fail_errno(error, "cannot write");
+		done += put;
+	}
+	return 0;
+}
+
+int xp_companion_path(const char *name, char **out, struct xp_error *error)
+{
+	char self[PATH_MAX] = "";
+	char *path;
+
+	if (readlink("/proc/self/exe", self, sizeof(self) - 1) < 0)
+		return xp_fail_errno(error, "cannot find xeprobe's own executable");
+	if (asprintf(&path, "%s/%s", dirname(self), name) < 0)
+		return xp_fail_memory(error);
+	if (access(path, R_OK)) {
+		int err = xp_fail_errno(error, "xeprobe is not installed completely: %s", path);
+
+		free(path);
+		return err;
+	}
+	*out = path;
+	return 0;
+}

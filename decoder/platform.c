@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+#include "decoder/platform.h"
+
+#include <string.h>
+
+#include "common/util.h"
+
+#define XE_HPG (XP_CAP_LSC | XP_CAP_PIPES | XP_CAP_FENCE_BEFORE_EOT)
+#define XE_HPC (XE_HPG | XP_CAP_MATH_PIPE)
+#define XE2 (XE_HPC | XP_CAP_LSC_OFFSET)
+
+/* Sources: IGA's iga.h, and igfxfmid.h and the workaround tables of Intel's compiler. */
+/* clang-format off */
+static const struct xp_platform platforms[] = {
+	/* name  IGA      IGA's id   product  GRF  flags  capabilities */
+	{ "tgl", "12p1",  0x1000000, 29,      32,  2,     XP_CAP_EMPTY_BLOCKS },
+	{ "dg2", "12p71", 0x1000002, 1270,    32,  2,     XE_HPG },
+	{ "mtl", "12p71", 0x1000002, 1272,    32,  2,     XE_HPG | XP_CAP_DOUBLE_TOKEN },
+	{ "pvc", "12p72", 0x1000004, 1271,    64,  4,     XE_HPC | XP_CAP_LONG_PIPE_INT },
+	{ "bmg", "2",     0x2000000, 1274,    64,  4,     XE2 },
+	{ "lnl", "2",     0x2000000, 1275,    64,  4,     XE2 },
+	{ "ptl", "3",     0x3000000, 1300,    64,  4,     XE2 },
+};
+/* clang-format on */
+
+const struct xp_platform *xp_platform_by_name(const char *name)
+{
+	for (size_t i = 0; i < XP_COUNT_OF(platforms); i++)
+		if (!strcmp(platforms[i].name, name))
+			return &platforms[i];
+	return NULL;
+}
+
+const struct xp_platform *xp_platform_by_product(uint32_t product_family)
+{
+	for (size_t i = 0; i < XP_COUNT_OF(platforms); i++)
+		if (platforms[i].product_family == product_family)
+			return &platforms[i];
+	return NULL;
+}

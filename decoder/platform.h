@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* What differs between generations of the instruction set. Code asks for a capability. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define XP_GRF_MAX_COUNT 256
+#define XP_GRF_MAX_BYTES 64
+
+enum xp_capability {
+	/* Load/store cache messages (send.ugm, send.slm); without it, the older data ports. */
+	XP_CAP_LSC = 1 << 0,
+	/* Integer, float and long instructions retire in separate pipes: I@n, F@n, L@n, A@n. */
+	XP_CAP_PIPES = 1 << 1,
+	/* math is a pipe of its own (M@n); without it, math takes a token as a send does. */
+	XP_CAP_MATH_PIPE = 1 << 2,
+	/* A thread may be dragged through a block, with no lane active, by its fused partner. */
+	XP_CAP_EMPTY_BLOCKS = 1 << 3,
+	/* A thread must not end while an atomic that returns nothing is on its way. */
+	XP_CAP_FENCE_BEFORE_EOT = 1 << 4,
+	/* Doubles go to a shared unit and take a token. */
+	XP_CAP_DOUBLE_TOKEN = 1 << 5,
+	/* 64-bit integers retire in the long pipe; without it, in the integer pipe. */
+	XP_CAP_LONG_PIPE_INT = 1 << 6,
+	/* LSC descriptors are laid out as from Xe2 on, with an address offset in the extended one.
+	 */
+	XP_CAP_LSC_OFFSET = 1 << 7,
+};
+
+struct xp_platform {
+	const char *name;     /* "dg2" */
+	const char *iga_name; /* as in iga64 -p= */
+	uint32_t iga_id;
+	uint32_t product_family; /* in a zebin's compatibility note */
+	uint32_t grf_bytes;
+	uint32_t flag_count; /* 32-bit flag registers */
+	uint32_t capabilities;
+};
+
+/* NULL if there is none. */
+const struct xp_platform *xp_platform_by_name(const char *name);
+const struct xp_platform *xp_platform_by_product(uint32_t product_family);
+
+static inline bool xp_platform_has(const struct xp_platform *platform,
+				   enum xp_capability capability)
+{
+	return platform->capabilities & capability;
+}

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# What the scripts share. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# Downloads and unpacked packages, which outlive a checkout.
+cache=${XEPROBE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/xeprobe}
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+as_root() {
+	if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# need_packages LIST...: installs what is missing of the packages in scripts/packages/LIST.
+need_packages() {
+	local list wanted missing
+	wanted=$(for list; do grep -v '^#' "$root/scripts/packages/$list"; done | sort -u)
+	missing=$(comm -23 - <(dpkg-query -Wf '${db:Status-Status} ${Package}\n' |
+		sed -n 's/^installed //p' | sort -u) <<<"$wanted")
+	[[ $missing ]] || return 0
+	mapfile -t missing <<<"$missing"
+	echo "Installing ${missing[*]}" >&2
+	as_root apt-get -qq update >&2
+	as_root env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+}
+
+# download_package NAME DIRECTORY: leaves the package's .deb in DIRECTORY.
+download_package() {
+	mkdir -p "$cache" "$2"
+	[[ $(apt-cache policy "$1") ]] || as_root apt-get -qq update >&2
+	(cd "$2" && apt-get -qq -o APT::Sandbox::User=root download "$1" >&2)
+}

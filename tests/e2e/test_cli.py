@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+"""The command table, help and usage errors."""
+import re
+
+from support import TestCase, xeprobe
+
+
+class Commands(TestCase):
+    def test_every_listed_command_has_help(self):
+        names = re.findall(r"^  (\w+) ", xeprobe("help").stdout, re.M)
+        self.assertIn("version", names)
+        self.assertEqual(names, sorted(names))
+        for name in names:
+            self.assertIn(f"Usage: xeprobe {name}", xeprobe("help", name).stdout)
+
+    def test_version(self):
+        self.assertRegex(xeprobe("--version").stdout, r"^xeprobe \d+\.\d+\.\d+\n$")
+
+    def test_mistakes_are_named(self):
+        self.assertIn("no command 'vers'", xeprobe("vers", status=2).stderr)
+        self.assertIn("no option --loud", xeprobe("version", "--loud", status=2).stderr)
+        self.assertIn("no option -x", xeprobe("version", "-x", status=2).stderr)
+
+    def test_a_terminal_escape_in_a_mistake_is_not_echoed(self):
+        self.assertNotIn("\x1b", xeprobe("\x1b[2J", status=2).stderr)

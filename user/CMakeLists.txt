@@ -1,0 +1,8 @@
+# An object library, because commands and views register themselves through the linker.
+add_library(xp-user OBJECT)
+xp_sources(xp-user cli collect output store views)
+target_link_libraries(xp-user PUBLIC xp-decoder PkgConfig::sqlite PkgConfig::libbpf PkgConfig::libdrm m)
+
+add_executable(xeprobe main.c)
+target_link_libraries(xeprobe xp-user)
+xp_unit_tests(user xp-user)

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#include <locale.h>
+
+#include "user/cli/command.h"
+
+int main(int argc, char **argv)
+{
+	setlocale(LC_CTYPE, "");
+	return xp_command_dispatch(argc, argv);
+}
