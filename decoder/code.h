@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Machine code to instructions and assembly to machine code, through IGA. Thread-safe. */
+#pragma once
+
+#include "common/array.h"
+#include "common/error.h"
+#include "decoder/inst.h"
+#include "decoder/platform.h"
+
+struct xp_code {
+	const struct xp_platform *platform;
+	struct xp_inst *insts;
+	size_t count;
+	size_t size_bytes;
+	struct xp_buffer text; /* holds each instruction's text */
+};
+
+/* The length of the code in `bytes`: up to the zeros that pad every kernel, or all of it. */
+size_t xp_code_length(const void *bytes, size_t size);
+
+/* Names a kernel by its bytes from `_entry` to the end of xp_code_length(). */
+uint64_t xp_code_hash(const void *bytes, size_t size);
+
+/* The first instruction has pc 0. Branch targets may lie outside the bytes. */
+int xp_code_decode(const struct xp_platform *platform, const void *bytes, size_t size,
+		   struct xp_code **out, struct xp_error *error);
+void xp_code_free(struct xp_code *code);
+
+/* The instruction that starts at `pc`, or NULL. */
+const struct xp_inst *xp_code_at(const struct xp_code *code, int64_t pc);
+
+/* Appends the machine code for `text`, in IGA's syntax, uncompacted unless the text says so. */
+int xp_assemble(const struct xp_platform *platform, const char *text, struct xp_buffer *out,
+		struct xp_error *error);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Finds the machine's Intel GPUs. The only place that tells the virtual one from a real one. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/array.h"
+#include "common/error.h"
+
+struct xp_device {
+	char node[32];	 /* "/dev/dri/renderD128" */
+	char driver[16]; /* "i915" or "xe" */
+	char name[64];	 /* "" if unknown */
+	uint32_t pci_id;
+	bool is_virtual;   /* a FUSE file: eBPF meets it at fuse_file_ioctl, and its times are
+			      simulated */
+	dev_t file_system; /* st_dev and st_ino of the node */
+	ino_t inode;
+	dev_t number; /* st_rdev */
+};
+
+struct xp_devices {
+	struct xp_device *items;
+	size_t count;
+	size_t capacity;
+};
+
+/* Fails, saying why and what to do, if there is none that this user may open. */
+int xp_devices_find(struct xp_devices *out, struct xp_error *error);

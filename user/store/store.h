@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* A recording: one SQLite file with the tables of schema.sql and a format version. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/error.h"
+
+#define XP_STORE_DEFAULT_PATH "xeprobe.db"
+
+struct xp_store;
+
+/* A file that is already at `path` is renamed first; `kept` gets its new name, or NULL. */
+int xp_store_create(const char *path, struct xp_store **out, char **kept, struct xp_error *error);
+int xp_store_open(const char *path, struct xp_store **out, struct xp_error *error);
+void xp_store_close(struct xp_store *store);
+
+/* A value to bind. A zeroed one is NULL. */
+struct xp_value {
+	enum {
+		XP_VALUE_NULL,
+		XP_VALUE_INT,
+		XP_VALUE_REAL,
+		XP_VALUE_TEXT,
+		XP_VALUE_BLOB
+	} kind;
+	int64_t integer; /* the size of a blob */
+	double real;
+	const char *text;
+};
+
+#define XP_NULL ((struct xp_value){ 0 })
+#define XP_INT(n) ((struct xp_value){ .kind = XP_VALUE_INT, .integer = (int64_t)(n) })
+#define XP_TEXT(s) ((struct xp_value){ .kind = XP_VALUE_TEXT, .text = (s) }) /* NULL is NULL */
+#define XP_BLOB(bytes, size) \
+	((struct xp_value){ .kind = XP_VALUE_BLOB, .integer = (int64_t)(size), .text = (bytes) })
+
+/*
+ * Runs one statement, a string literal that is prepared once, with a value for each "?". Yields the
+ * first column of its first row (RETURNING id), or 0. After a failure it does nothing, and
+ * xp_store_commit() reports the cause.
+ */
+#define xp_store_write(store, sql, ...)                                       \
+	xp_store_write_values(store, sql, (struct xp_value[]){ __VA_ARGS__ }, \
+			      XP_COUNT_OF(((struct xp_value[]){ __VA_ARGS__ })))
+
+int64_t xp_store_write_values(struct xp_store *store, const char *sql,
+			      const struct xp_value *values, size_t count);
+
+/* The id of a process, added if it is new. `comm` replaces its name, which exec changes. */
+int64_t xp_store_process(struct xp_store *store, int pid, uint64_t start_ticks, const char *comm);
+
+/* Makes all that was written survive a crash. */
+int xp_store_commit(struct xp_store *store, struct xp_error *error);
