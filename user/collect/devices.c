@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* Finds the render nodes that i915, xe or the virtual GPU serves. */
+#include "user/collect/devices.h"
+
+#include <fcntl.h>
+#include <i915_drm.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xf86drm.h>
+
+#define FIRST_RENDER_MINOR 128
+#define RENDER_MINORS 64
+
+static uint32_t i915_pci_id(int fd)
+{
+	int id = 0;
+	struct drm_i915_getparam param = { .param = I915_PARAM_CHIPSET_ID, .value = &id };
+
+	return drmIoctl(fd, DRM_IOCTL_I915_GETPARAM, &param) ? 0 : id;
+}
+
+static uint32_t bus_pci_id(int fd)
+{
+	drmDevicePtr device;
+	uint32_t id;
+
+	if (drmGetDevice2(fd, 0, &device))
+		return 0;
+	id = device->bustype == DRM_BUS_PCI ? device->deviceinfo.pci->device_id : 0;
+	drmFreeDevice(&device);
+	return id;
+}
+
+/* A virtual node is on no bus, so its driver is asked for the PCI id. */
+static const struct {
+	const char *name;
+	uint32_t (*virtual_pci_id)(int fd);
+} drivers[] = {
+	{ "i915", i915_pci_id },
+	{ "xe", bus_pci_id },
+};
+
+/* Fills in the device. False if the open node is not an Intel GPU. */
+static bool describe(int fd, struct xp_device *device)
+{
+	struct drm_version version = {
+		.name = device->driver,
+		.name_len = sizeof(device->driver) - 1,
+		.desc = device->name,
+		.desc_len = sizeof(device->name) - 1,
+	};
+	struct stat status;
+
+	if (fstat(fd, &status) || drmIoctl(fd, DRM_IOCTL_VERSION, &version))
+		return false;
+	device->is_virtual = S_ISREG(status.st_mode);
+	device->file_system = status.st_dev;
+	device->inode = status.st_ino;
+	device->number = status.st_rdev;
+	for (size_t i = 0; i < XP_COUNT_OF(drivers); i++) {
+		if (strcmp(device->driver, drivers[i].name) != 0)
+			continue;
+		device->pci_id =
+			device->is_virtual ? drivers[i].virtual_pci_id(fd) : bus_pci_id(fd);
+		return true;
+	}
+	return false;
+}
+
+static int fail_to_open(const char *node, struct xp_error *error)
+{
+	if (errno != EACCES && errno != EPERM)
+		return xp_fail_errno(error, "cannot open %s", node);
+	return xp_fail(
+		error, EACCES,
+		"no permission to open %s: join the group that owns it (usually \"render\"), "
+		"or use --sim for the virtual GPU",
+		node);
+}
+
+int xp_devices_find(struct xp_devices *out, struct xp_error *error)
+{
+	int refusal = 0;
+
+	*out = (struct xp_devices){ 0 };
+	for (int i = 0; i < RENDER_MINORS; i++) {
+		struct xp_device device = { 0 };
+		bool is_intel;
+		int fd;
+
+		snprintf(device.node, sizeof(device.node), DRM_DIR_NAME "/renderD%d",
+			 FIRST_RENDER_MINOR + i);
+		fd = open(device.node, O_RDWR | O_CLOEXEC);
+		if (fd < 0) {
+			if (errno != ENOENT && !refusal)
+				refusal = fail_to_open(device.node, error);
+			continue;
+		}
+		is_intel = describe(fd, &device);
+		close(fd);
+		if (is_intel && xp_array_push(out, device)) {
+			xp_array_free(out);
+			return xp_fail_memory(error);
+		}
+	}
+	if (out->count)
+		return 0;
+	if (refusal)
+		return refusal;
+	return xp_fail(error, ENODEV,
+		       "no Intel GPU: no node in " DRM_DIR_NAME " belongs to i915 or xe; "
+		       "use --sim for the virtual GPU");
+}
