@@ -1,0 +1,19 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_definitions(SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+	BINARY_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+
+# SPIR-V runs on any Intel GPU: the device is named only because ocloc wants one.
+foreach(kernel mandelbrot count_inside)
+	set(source ${CMAKE_CURRENT_SOURCE_DIR}/${kernel}.cl)
+	add_custom_command(OUTPUT ${kernel}.spv DEPENDS ${source} VERBATIM
+		COMMAND ocloc -q -file ${source} -device tgllp -spv_only -options -g
+			-output ${kernel} -output_no_suffix)
+	set_property(SOURCE mandelbrot-cl.c APPEND PROPERTY OBJECT_DEPENDS ${source})
+	set_property(SOURCE mandelbrot-ze.c APPEND PROPERTY OBJECT_DEPENDS
+		${CMAKE_CURRENT_BINARY_DIR}/${kernel}.spv)
+endforeach()
+
+add_executable(mandelbrot-ze mandelbrot-ze.c)
+target_link_libraries(mandelbrot-ze ze_loader)
+add_executable(mandelbrot-cl mandelbrot-cl.c)
+target_link_libraries(mandelbrot-cl OpenCL)
