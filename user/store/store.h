@@ -8,11 +8,19 @@
 
 #define XP_STORE_DEFAULT_PATH "xeprobe.db"
 
+/* Raise it, and add a row to `upgrades` in open.c, whenever schema.sql changes after a release. */
+#define XP_STORE_VERSION 1
+
 struct xp_store;
 
-/* A file that is already at `path` is renamed first; `kept` gets its new name, or NULL. */
+/*
+ * A file that is already at `path` is renamed first; `kept` gets its new name, or NULL, even if
+ * this then fails. The caller frees it.
+ */
 int xp_store_create(const char *path, struct xp_store **out, char **kept, struct xp_error *error);
 int xp_store_open(const char *path, struct xp_store **out, struct xp_error *error);
+
+/* Commits, unless a write has failed. */
 void xp_store_close(struct xp_store *store);
 
 /* A value to bind. A zeroed one is NULL. */
@@ -52,3 +60,7 @@ int64_t xp_store_process(struct xp_store *store, int pid, uint64_t start_ticks, 
 
 /* Makes all that was written survive a crash. */
 int xp_store_commit(struct xp_store *store, struct xp_error *error);
+
+/* For reading: the connection, and the wording of its last failure. */
+struct sqlite3 *xp_store_database(struct xp_store *store);
+int xp_store_fail(struct xp_store *store, struct xp_error *error);
