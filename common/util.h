@@ -17,6 +17,8 @@ static inline void xp_auto_free(void *variable)
 	free(*(void **)variable);
 }
 
+#define rounddown(x, step) ((x) / (step) * (step))
+
 /* Bits `high` down to `low` of a word, numbered as in Intel's manuals. */
 static inline uint32_t xp_bits(uint32_t word, unsigned int high, unsigned int low)
 {

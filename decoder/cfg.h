@@ -58,3 +58,7 @@ static inline const struct xp_inst *xp_block_last(const struct xp_cfg *cfg,
 {
 	return &cfg->code->insts[block->first + block->count - 1];
 }
+
+#define xp_block_for_each_edge(edge, cfg, block)                                      \
+	for (const struct xp_edge *(edge) = (cfg)->edges.items + (block)->first_edge; \
+	     (edge) < (cfg)->edges.items + (block)->first_edge + (block)->edge_count; (edge)++)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* Machine code to instructions and assembly to machine code, through IGA. Thread-safe. */
+/* Machine code to instructions, through IGA. Thread-safe. */
 #pragma once
 
 #include "common/array.h"
 #include "common/error.h"
+#include "decoder/iga.h"
 #include "decoder/inst.h"
 #include "decoder/platform.h"
 
@@ -28,7 +29,3 @@ void xp_code_free(struct xp_code *code);
 
 /* The instruction that starts at `pc`, or NULL. */
 const struct xp_inst *xp_code_at(const struct xp_code *code, int64_t pc);
-
-/* Appends the machine code for `text`, in IGA's syntax, uncompacted unless the text says so. */
-int xp_assemble(const struct xp_platform *platform, const char *text, struct xp_buffer *out,
-		struct xp_error *error);

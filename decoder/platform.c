@@ -16,7 +16,7 @@ static const struct xp_platform platforms[] = {
 	{ "tgl", "12p1",  0x1000000, 29,      32,  2,     XP_CAP_EMPTY_BLOCKS },
 	{ "dg2", "12p71", 0x1000002, 1270,    32,  2,     XE_HPG },
 	{ "mtl", "12p71", 0x1000002, 1272,    32,  2,     XE_HPG | XP_CAP_DOUBLE_TOKEN },
-	{ "pvc", "12p72", 0x1000004, 1271,    64,  4,     XE_HPC | XP_CAP_LONG_PIPE_INT },
+	{ "pvc", "12p72", 0x1000004, 1271,    64,  4,     XE_HPC },
 	{ "bmg", "2",     0x2000000, 1274,    64,  4,     XE2 },
 	{ "lnl", "2",     0x2000000, 1275,    64,  4,     XE2 },
 	{ "ptl", "3",     0x3000000, 1300,    64,  4,     XE2 },

@@ -21,11 +21,9 @@ enum xp_capability {
 	XP_CAP_FENCE_BEFORE_EOT = 1 << 4,
 	/* Doubles go to a shared unit and take a token. */
 	XP_CAP_DOUBLE_TOKEN = 1 << 5,
-	/* 64-bit integers retire in the long pipe; without it, in the integer pipe. */
-	XP_CAP_LONG_PIPE_INT = 1 << 6,
 	/* LSC descriptors are laid out as from Xe2 on, with an address offset in the extended one.
 	 */
-	XP_CAP_LSC_OFFSET = 1 << 7,
+	XP_CAP_LSC_OFFSET = 1 << 6,
 };
 
 struct xp_platform {

@@ -65,6 +65,7 @@ struct xp_zebin_kernel {
 struct xp_zebin {
 	const struct xp_platform *platform;
 	Elf *elf;
+	struct xp_dwarf *dwarf; /* NULL without a line table */
 	char *bytes;
 	size_t size;
 	Elf64_Ehdr header;

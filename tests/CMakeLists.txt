@@ -19,3 +19,7 @@ foreach(program ${programs})
 	set_target_properties(program-${stem} PROPERTIES OUTPUT_NAME ${stem}
 		RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
 endforeach()
+
+add_executable(footprints tools/footprints.c)
+target_link_libraries(footprints xp-decoder)
+set_target_properties(footprints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

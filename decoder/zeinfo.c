@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+#include "decoder/zeinfo.h"
+
+#include <string.h>
+#include <yaml.h>
+
+#define SYMBOL_TABLE_KERNEL "Intel_Symbol_Table_Void_Program"
+
+struct zeinfo {
+	yaml_document_t document;
+	const char *text;
+	size_t size;
+	XP_ARRAY(size_t) line_starts;
+};
+
+static yaml_node_t *member(struct zeinfo *info, const yaml_node_t *map, const char *key,
+			   yaml_node_type_t type)
+{
+	if (!map || map->type != YAML_MAPPING_NODE)
+		return NULL;
+	for (const yaml_node_pair_t *pair = map->data.mapping.pairs.start;
+	     pair < map->data.mapping.pairs.top; pair++) {
+		const yaml_node_t *name = yaml_document_get_node(&info->document, pair->key);
+		yaml_node_t *value = yaml_document_get_node(&info->document, pair->value);
+
+		if (name->type == YAML_SCALAR_NODE && !strcmp((char *)name->data.scalar.value, key))
+			return value->type == type ? value : NULL;
+	}
+	return NULL;
+}
+
+/* "" if there is none. */
+static const char *scalar(struct zeinfo *info, const yaml_node_t *map, const char *key)
+{
+	const yaml_node_t *node = member(info, map, key, YAML_SCALAR_NODE);
+
+	return node ? (const char *)node->data.scalar.value : "";
+}
+
+static uint32_t integer(struct zeinfo *info, const yaml_node_t *map, const char *key)
+{
+	return strtoul(scalar(info, map, key), NULL, 10);
+}
+
+/* NULL past the end. */
+static const yaml_node_t *item(struct zeinfo *info, const yaml_node_t *list, size_t index)
+{
+	if (!list ||
+	    index >= (size_t)(list->data.sequence.items.top - list->data.sequence.items.start))
+		return NULL;
+	return yaml_document_get_node(&info->document, list->data.sequence.items.start[index]);
+}
+
+static size_t line_start(const struct zeinfo *info, size_t line)
+{
+	return line < info->line_starts.count ? info->line_starts.items[line] : info->size;
+}
+
+/* libyaml counts characters, not bytes. */
+static size_t offset_of(const struct zeinfo *info, yaml_mark_t mark)
+{
+	size_t offset = line_start(info, mark.line);
+
+	for (size_t column = 0; column < mark.column && offset < info->size; column++)
+		do
+			offset++;
+		while (offset < info->size && (info->text[offset] & 0xc0) == 0x80);
+	return offset;
+}
+
+/* A block mapping ends where the next token starts, which is on a later line. */
+static struct xp_zeinfo_item locate(struct zeinfo *info, const yaml_node_t *entry)
+{
+	const yaml_node_t *name = member(info, entry, "name", YAML_SCALAR_NODE);
+	size_t quote = name->data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+
+	return (struct xp_zeinfo_item){
+		.lines = { line_start(info, entry->start_mark.line),
+			   line_start(info, entry->end_mark.line) },
+		.name = { offset_of(info, name->start_mark) + quote,
+			  offset_of(info, name->end_mark) - quote },
+	};
+}
+
+static int read_kernel(struct zeinfo *info, const yaml_node_t *entry,
+		       struct xp_zebin_kernel *kernel, struct xp_error *error)
+{
+	const yaml_node_t *env = member(info, entry, "execution_env", YAML_MAPPING_NODE);
+	const yaml_node_t *buffers =
+		member(info, entry, "per_thread_memory_buffers", YAML_SEQUENCE_NODE);
+	const yaml_node_t *buffer;
+
+	kernel->name = strdup(scalar(info, entry, "name"));
+	if (!kernel->name)
+		return xp_fail_memory(error);
+	kernel->simd = integer(info, env, "simd_size");
+	kernel->grf_count = integer(info, env, "grf_count");
+	kernel->slm_bytes = integer(info, env, "slm_size");
+	kernel->has_stack_calls = !strcmp(scalar(info, env, "has_stack_calls"), "true");
+	for (size_t i = 0; (buffer = item(info, buffers, i)); i++)
+		if (!strcmp(scalar(info, buffer, "type"), "scratch"))
+			kernel->scratch_bytes += integer(info, buffer, "size");
+	if (!kernel->name[0] || !kernel->simd || kernel->simd > 32 || !kernel->grf_count ||
+	    kernel->grf_count > XP_GRF_MAX_COUNT)
+		return xp_fail(
+			error, EINVAL,
+			".ze_info, line %zu: a kernel lacks a valid name, simd_size or grf_count",
+			entry->start_mark.line + 1);
+	kernel->info = locate(info, entry);
+	return 0;
+}
+
+static void read_misc_info(struct zeinfo *info, const yaml_node_t *list, struct xp_zebin *zebin)
+{
+	const yaml_node_t *entry;
+	size_t k = 0;
+
+	/* Both lists are in the same order as a rule, so the search goes on from the last match. */
+	for (size_t i = 0; (entry = item(info, list, i)); i++)
+		for (size_t tried = 0; tried < zebin->kernels.count; tried++) {
+			struct xp_zebin_kernel *kernel =
+				&zebin->kernels.items[k++ % zebin->kernels.count];
+
+			if (!strcmp(kernel->name, scalar(info, entry, "name"))) {
+				kernel->misc_info = locate(info, entry);
+				break;
+			}
+		}
+}
+
+static int read_document(struct zeinfo *info, struct xp_zebin *zebin, struct xp_error *error)
+{
+	const yaml_node_t *root = yaml_document_get_root_node(&info->document);
+	const yaml_node_t *kernels = member(info, root, "kernels", YAML_SEQUENCE_NODE);
+	const yaml_node_t *entry;
+
+	for (size_t at = 0; at < info->size; at++)
+		if ((!at || info->text[at - 1] == '\n') && xp_array_push(&info->line_starts, at))
+			return xp_fail_memory(error);
+	for (size_t i = 0; (entry = item(info, kernels, i)); i++) {
+		struct xp_zebin_kernel *kernel;
+		int err;
+
+		if (!strcmp(scalar(info, entry, "name"), SYMBOL_TABLE_KERNEL))
+			continue;
+		kernel = xp_array_extend(&zebin->kernels, 1);
+		err = kernel ? read_kernel(info, entry, kernel, error) : xp_fail_memory(error);
+		if (err)
+			return err;
+	}
+	read_misc_info(info, member(info, root, "kernels_misc_info", YAML_SEQUENCE_NODE), zebin);
+	return 0;
+}
+
+int xp_zeinfo_read(struct xp_zebin *zebin, const char *text, size_t size, struct xp_error *error)
+{
+	struct zeinfo info = { .text = text, .size = strnlen(text, size) };
+	yaml_parser_t parser;
+	int err;
+
+	if (!yaml_parser_initialize(&parser))
+		return xp_fail_memory(error);
+	yaml_parser_set_input_string(&parser, (const unsigned char *)text, info.size);
+	if (yaml_parser_load(&parser, &info.document)) {
+		err = read_document(&info, zebin, error);
+		yaml_document_delete(&info.document);
+	} else {
+		err = xp_fail(error, EINVAL, ".ze_info, line %zu: %s", parser.problem_mark.line + 1,
+			      parser.problem ?: "out of memory");
+	}
+	xp_array_free(&info.line_starts);
+	yaml_parser_delete(&parser);
+	return err;
+}
