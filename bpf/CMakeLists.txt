@@ -1,0 +1,30 @@
+find_program(CLANG clang REQUIRED)
+find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
+
+# The eBPF programs, as a header that holds and loads them. Linking drops their DWARF.
+list(TRANSFORM libdrm_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE drm_includes)
+add_custom_command(OUTPUT driver.skel.h
+	COMMAND ${CLANG} --target=bpf -mcpu=v3 -D__linux__ -O2 -g
+		-Wall -Wextra -Werror
+		-I${PROJECT_SOURCE_DIR} ${drm_includes}
+		-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -MD -MF driver.d -MT driver.skel.h
+		-c ${CMAKE_CURRENT_SOURCE_DIR}/driver.bpf.c -o driver.debug.o
+	COMMAND ${BPFTOOL} gen object driver.o driver.debug.o
+	COMMAND ${BPFTOOL} gen skeleton driver.o name xp_bpf > driver.skel.h
+	DEPENDS driver.bpf.c DEPFILE driver.d VERBATIM)
+
+# Writes UAPI_ioctls.h, with XP_IOCTL(NAME) for each DRM_IOCTL_NAME that the uAPI's header defines.
+function(xp_list_ioctls uapi header)
+	add_custom_command(OUTPUT ${uapi}_ioctls.h
+		COMMAND sed -nE "s/^#define\\s+DRM_IOCTL_(\\w+)\\s+DRM_IO.*/XP_IOCTL(\\1)/p" ${header}
+			> ${uapi}_ioctls.h
+		DEPENDS ${header} VERBATIM)
+endfunction()
+
+find_path(DRM_HEADERS i915_drm.h PATHS ${libdrm_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+xp_list_ioctls(drm ${DRM_HEADERS}/drm.h)
+xp_list_ioctls(i915 ${DRM_HEADERS}/i915_drm.h)
+
+add_custom_target(xp-bpf DEPENDS driver.skel.h drm_ioctls.h i915_ioctls.h)
+add_dependencies(xp-user xp-bpf)
+target_include_directories(xp-user SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

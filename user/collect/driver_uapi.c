@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: MIT
+/* One row for each uAPI. The build lists the names from the uAPIs' own headers. */
+#include "user/collect/driver_uapi.h"
+
+#include <i915_drm.h>
+#include <string.h>
+
+#include "common/util.h"
+
+#define XP_IOCTL(name) { DRM_IOCTL_##name, #name },
+#define AT(type, field) offsetof(struct type, field)
+#define NONE XP_BPF_NO_FIELD
+
+static const struct xp_ioctl_name drm_names[] = {
+#include <drm_ioctls.h>
+	{ 0 },
+};
+
+static const struct xp_ioctl_name i915_names[] = {
+#include <i915_ioctls.h>
+	{ 0 },
+};
+
+/* Each rule: the event, what is nested, and the offsets of the context, the VM and the buffers. */
+static const struct xp_ioctl_rule i915_rules[] = {
+	{ DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT,
+	  { XP_BPF_CONTEXT_CREATE, XP_BPF_I915_EXTENSIONS,
+	    AT(drm_i915_gem_context_create_ext, ctx_id), NONE, NONE } },
+	{ DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM,
+	  { XP_BPF_CONTEXT_CHANGE, XP_BPF_I915_PARAM, AT(drm_i915_gem_context_param, ctx_id), NONE,
+	    NONE } },
+	{ DRM_IOCTL_I915_GEM_CONTEXT_DESTROY,
+	  { XP_BPF_CONTEXT_DESTROY, XP_BPF_FLAT, AT(drm_i915_gem_context_destroy, ctx_id), NONE,
+	    NONE } },
+	{ DRM_IOCTL_I915_GEM_EXECBUFFER2,
+	  { XP_BPF_SUBMIT, XP_BPF_FLAT, AT(drm_i915_gem_execbuffer2, rsvd1), NONE,
+	    AT(drm_i915_gem_execbuffer2, buffer_count) } },
+	{ 0 },
+};
+
+const struct xp_uapi xp_uapis[] = {
+	{ { "i915" }, i915_names, i915_rules },
+};
+const size_t xp_uapi_count = XP_COUNT_OF(xp_uapis);
+
+/*
+ * Several names may share a number and differ in size or direction. The kernel goes by the number,
+ * so a struct that has grown since the header was written still gets the newest of those names.
+ */
+static const char *find_name(const struct xp_ioctl_name *names, uint32_t command)
+{
+	const char *nearest = NULL;
+
+	for (; names->name; names++) {
+		if (names->command == command)
+			return names->name;
+		if (_IOC_NR(names->command) == _IOC_NR(command))
+			nearest = names->name;
+	}
+	return nearest;
+}
+
+const char *xp_ioctl_name(const char *driver, uint32_t command)
+{
+	if (_IOC_NR(command) < DRM_COMMAND_BASE || _IOC_NR(command) >= DRM_COMMAND_END)
+		return find_name(drm_names, command);
+	for (size_t i = 0; i < xp_uapi_count; i++)
+		if (strcmp(driver, xp_uapis[i].driver.name) == 0)
+			return find_name(xp_uapis[i].names, command);
+	return NULL;
+}
+
+const char *xp_engine_class_name(uint16_t class)
+{
+	/* i915 and xe number them alike; the last is xe's alone. */
+	static const char *const names[] = {
+		"render", "copy", "video", "enhance", "compute", "bind"
+	};
+
+	return class < XP_COUNT_OF(names) ? names[class] : NULL;
+}
