@@ -125,17 +125,25 @@ static int bind(sqlite3_stmt *statement, int index, const struct xp_value *value
 	}
 }
 
+int xp_store_bind(sqlite3_stmt *statement, const struct xp_value *values, size_t count)
+{
+	int status = SQLITE_OK;
+
+	for (size_t i = 0; i < count && !status; i++)
+		status = bind(statement, i + 1, &values[i]);
+	return status;
+}
+
 static int64_t run(struct xp_store *store, const char *sql, const struct xp_value *values,
 		   size_t count)
 {
 	sqlite3_stmt *statement = store->failure ? NULL : prepare(store, sql);
-	int status = SQLITE_OK;
 	int64_t first = 0;
+	int status;
 
 	if (!statement)
 		return 0;
-	for (size_t i = 0; i < count && !status; i++)
-		status = bind(statement, i + 1, &values[i]);
+	status = xp_store_bind(statement, values, count);
 	if (!status)
 		status = sqlite3_step(statement);
 	if (status == SQLITE_ROW)

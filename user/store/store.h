@@ -5,12 +5,14 @@
 #include <stdbool.h>
 
 #include "common/error.h"
+#include "user/store/value.h"
 
 #define XP_STORE_DEFAULT_PATH "xeprobe.db"
 
 /* Raise it, and add a row to `upgrades` in open.c, whenever schema.sql changes after a release. */
 #define XP_STORE_VERSION 1
 
+struct sqlite3_stmt;
 struct xp_store;
 
 /*
@@ -22,26 +24,6 @@ int xp_store_open(const char *path, struct xp_store **out, struct xp_error *erro
 
 /* Commits, unless a write has failed. */
 void xp_store_close(struct xp_store *store);
-
-/* A value to bind. A zeroed one is NULL. */
-struct xp_value {
-	enum {
-		XP_VALUE_NULL,
-		XP_VALUE_INT,
-		XP_VALUE_REAL,
-		XP_VALUE_TEXT,
-		XP_VALUE_BLOB
-	} kind;
-	int64_t integer; /* the size of a blob */
-	double real;
-	const char *text;
-};
-
-#define XP_NULL ((struct xp_value){ 0 })
-#define XP_INT(n) ((struct xp_value){ .kind = XP_VALUE_INT, .integer = (int64_t)(n) })
-#define XP_TEXT(s) ((struct xp_value){ .kind = XP_VALUE_TEXT, .text = (s) }) /* NULL is NULL */
-#define XP_BLOB(bytes, size) \
-	((struct xp_value){ .kind = XP_VALUE_BLOB, .integer = (int64_t)(size), .text = (bytes) })
 
 /*
  * Runs one statement, a string literal that is prepared once, with a value for each "?". Yields the
@@ -64,3 +46,6 @@ int xp_store_commit(struct xp_store *store, struct xp_error *error);
 /* For reading: the connection, and the wording of its last failure. */
 struct sqlite3 *xp_store_database(struct xp_store *store);
 int xp_store_fail(struct xp_store *store, struct xp_error *error);
+
+/* Gives a statement its parameters. Returns SQLite's status. */
+int xp_store_bind(struct sqlite3_stmt *statement, const struct xp_value *values, size_t count);
