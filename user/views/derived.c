@@ -1,0 +1,113 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Temporary tables that several views build on. Each is made when a query first mentions its name,
+ * so a view that needs no launches never reads them, and one that does reads them once.
+ */
+#include <sqlite3.h>
+#include <string.h>
+
+#include "user/views/view.h"
+
+static const struct {
+	const char *name;
+	const char *sql;
+} tables[] = {
+	/* One row. The views give times from `origin_ns` on. */
+	{ "timebase", "CREATE TEMP TABLE timebase AS "
+		      "SELECT coalesce((SELECT start_ns FROM recording), 0) AS origin_ns, "
+		      "       EXISTS (SELECT 1 FROM devices WHERE is_virtual) AS simulated, "
+		      "       recorded('time') OR recorded('count') AS has_launches" },
+
+	{ "worded_notes",
+	  "CREATE TEMP TABLE worded_notes AS "
+	  "SELECT coalesce(comm || ' (' || pid || '): ', '') || text AS note "
+	  "FROM notes LEFT JOIN processes ON processes.id = process_id ORDER BY notes.rowid" },
+
+	/* The kernels that -k lets through. */
+	{ "named", "CREATE TEMP TABLE named (kernel_id INTEGER PRIMARY KEY, kernel, symbol, code, "
+		   "                         kernel_simd, grf_count, no_lines_reason); "
+		   "INSERT INTO named SELECT id, readable(name), name, code, simd, grf_count, "
+		   "no_lines_reason "
+		   "FROM kernels WHERE wanted(name)" },
+
+	/* The counts of each kernel in each process. */
+	{ "count_totals",
+	  "CREATE TEMP TABLE count_totals AS "
+	  "SELECT process_id, kernel_id, sum(iif(block = 0, threads, 0)) AS threads, "
+	  "       sum(threads * size) AS instructions, sum(lanes * size) AS lane_instructions "
+	  "FROM block_counts "
+	  "JOIN (SELECT kernel_id, block, count(*) AS size FROM instructions "
+	  "      WHERE kernel_id IN (SELECT kernel_id FROM process_kernels) "
+	  "      GROUP BY kernel_id, block) USING (kernel_id, block) "
+	  "GROUP BY process_id, kernel_id" },
+
+	/* Those of `named` that were launched, with the sum of all processes; `rank` 1 ran most. */
+	{ "chosen",
+	  "CREATE TEMP TABLE chosen AS "
+	  "SELECT named.*, sum(instructions) AS kernel_instructions, "
+	  "       row_number() OVER (ORDER BY sum(instructions) DESC, kernel, kernel_id) AS rank, "
+	  "       kernel || coalesce(' (SIMD' || kernel_simd || ', code ' || code || ')', '') AS "
+	  "title "
+	  "FROM named JOIN process_kernels USING (kernel_id) "
+	  "LEFT JOIN count_totals USING (process_id, kernel_id) GROUP BY kernel_id; "
+	  "CREATE UNIQUE INDEX chosen_id ON chosen (kernel_id)" },
+
+	/* Each instruction of those, with the counts of its block: NULL if it was not counted. */
+	{ "executed",
+	  "CREATE TEMP TABLE block_totals (kernel_id INTEGER, block INTEGER, threads, lanes, "
+	  "                                PRIMARY KEY (kernel_id, block)); "
+	  "INSERT INTO block_totals SELECT kernel_id, block, sum(threads), sum(lanes) "
+	  "FROM block_counts GROUP BY kernel_id, block; "
+	  "CREATE TEMP VIEW executed AS "
+	  "SELECT kernel_id, pc, block, opcode, type, simd, assembly, threads, lanes, "
+	  "       iif(line > 0, source_id, NULL) AS source_id, "
+	  "       iif(line > 0 AND source_id NOT NULL, line, NULL) AS line "
+	  "FROM instructions LEFT JOIN block_totals USING (kernel_id, block)" },
+
+	/* The counts of each line of each counted kernel. One row has those without a line. */
+	{ "line_totals", "CREATE TEMP TABLE line_totals AS "
+			 "SELECT chosen.*, source_id, path AS file, line, count(*) AS "
+			 "static_instructions, " XP_INSTRUCTION_SUMS
+			 "FROM chosen CROSS JOIN executed USING (kernel_id) "
+			 "LEFT JOIN sources ON sources.id = source_id WHERE threads NOT NULL "
+			 "GROUP BY kernel_id, source_id, line; "
+			 "CREATE INDEX line_totals_id ON line_totals (kernel_id)" },
+
+	/* The launches of each kernel, and the copies and the fills, of each process. */
+	{ "launch_totals",
+	  "CREATE TEMP TABLE launch_totals AS "
+	  "SELECT process_id, kernel_id, kind, count(*) AS seen, sum(bytes) AS bytes, "
+	  "       count(ns) AS timed_launches, sum(ns) AS gpu_ns, min(ns) AS min_ns, "
+	  "       max(ns) AS max_ns "
+	  "FROM (SELECT *, gpu_end_ns - gpu_start_ns AS ns FROM launches) "
+	  "GROUP BY process_id, kernel_id, kind" },
+
+	/* All that is known of each kernel in each process. */
+	{ "kernel_totals",
+	  "CREATE TEMP TABLE kernel_totals AS "
+	  "SELECT process_id, named.*, max(coalesce(launches, 0), coalesce(seen, 0)) AS launches, "
+	  "       coalesce(instrumented, 0) AS instrumented, reason, seen, timed_launches, gpu_ns, "
+	  "       min_ns, max_ns, threads, instructions, lane_instructions "
+	  "FROM (SELECT process_id, kernel_id FROM process_kernels "
+	  "      UNION SELECT process_id, kernel_id FROM launch_totals) "
+	  "JOIN named USING (kernel_id) "
+	  "LEFT JOIN process_kernels USING (process_id, kernel_id) "
+	  "LEFT JOIN launch_totals USING (process_id, kernel_id) "
+	  "LEFT JOIN count_totals USING (process_id, kernel_id)" },
+};
+
+int xp_derive_tables(struct xp_report *report, const char *sql)
+{
+	int status = SQLITE_OK;
+
+	for (size_t i = 0; i < XP_COUNT_OF(tables) && !status; i++) {
+		if (report->derived & 1u << i || !strstr(sql, tables[i].name))
+			continue;
+		report->derived |= 1u << i;
+		status = xp_derive_tables(report, tables[i].sql);
+		if (!status)
+			status = sqlite3_exec(xp_store_database(report->store), tables[i].sql, NULL,
+					      NULL, NULL);
+	}
+	return status;
+}
