@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* xeprobe sim: hands the command to the virtual GPU, which is a program of its own. */
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "user/cli/command.h"
+#include "vgpu/arguments.h"
+
+/* An option's key tells its position among the virtual GPU's arguments. */
+#define KEY(position) (XP_LONG_ONLY + (position))
+
+static const struct xp_option options[] = {
+	{ "device", KEY(XP_VGPU_DEVICE), "DEVICE",
+	  "dg2 (default), tgl, mtl, pvc, bmg, lnl or ptl" },
+	{ "driver", KEY(XP_VGPU_DRIVER), "DRIVER", "i915 (default where it can be used) or xe" },
+	{ "truth", KEY(XP_VGPU_TRUTH), "FILE", "write what each launch executed, as JSON lines" },
+	{ "log-accesses", KEY(XP_VGPU_ACCESS_LOG), "FILE", "write each lane's memory accesses" },
+	{ "log-blocks", KEY(XP_VGPU_BLOCK_LOG), "FILE", "write the blocks that each lane runs" },
+	{ "fixed-order", KEY(XP_VGPU_FIXED_ORDER), NULL,
+	  "run threads in the same order each time" },
+	{ 0 },
+};
+
+static const struct xp_command sim;
+
+static int run(int argc, char **argv)
+{
+	XP_AUTO_FREE char **arguments = calloc(XP_VGPU_COMMAND + argc, sizeof(*arguments));
+	XP_AUTO_FREE char *program = NULL;
+	struct xp_error error;
+
+	if (!arguments) {
+		xp_say("out of memory");
+		return XP_EXIT_OWN_FAILURE;
+	}
+	for (int i = 0; i < XP_VGPU_COMMAND; i++)
+		arguments[i] = "";
+	for (int key; (key = xp_next_option(&sim, argc, argv)) != XP_OPTION_DONE;) {
+		if (optarg && !optarg[0])
+			return xp_usage_error(&sim, "--%s needs an argument",
+					      options[key - options[0].key].name);
+		arguments[key - KEY(0)] = optarg ? optarg : "yes";
+	}
+	if (optind == argc)
+		return xp_usage_error(&sim, "sim needs a command to run");
+	memcpy(arguments + XP_VGPU_COMMAND, argv + optind, (argc - optind) * sizeof(*argv));
+	if (!xp_companion_path("xeprobe-vgpu", &program, &error)) {
+		arguments[0] = program;
+		execv(program, arguments);
+		xp_error_set_errno(&error, "cannot run %s", program);
+	}
+	xp_report_error(&error);
+	return XP_EXIT_OWN_FAILURE;
+}
+
+static const struct xp_command sim = {
+	.name = "sim",
+	.synopsis = "[OPTION...] -- CMD...",
+	.summary = "run a command on a virtual GPU",
+	.options = options,
+	.runs_command = true,
+	.run = run,
+};
+XP_COMMAND(sim);

@@ -1,0 +1,13 @@
+add_library(xp-vgpu STATIC devices.c namespace.c)
+xp_sources(xp-vgpu drm engine memory)
+target_link_libraries(xp-vgpu PUBLIC xp-decoder xp-common Threads::Threads)
+if(TARGET xp-eu)
+	target_link_libraries(xp-vgpu PUBLIC xp-eu)
+else()
+	target_sources(xp-vgpu PRIVATE no_executor.c)
+endif()
+target_include_directories(xp-vgpu SYSTEM PUBLIC ${libdrm_INCLUDE_DIRS})
+
+add_executable(xeprobe-vgpu main.c)
+target_link_libraries(xeprobe-vgpu xp-vgpu)
+xp_unit_tests(vgpu xp-vgpu)

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* The one clock behind every timestamp of the engines. It runs in the host's time. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define XP_NS_PER_S UINT64_C(1000000000)
+#define XP_TIMESTAMP_HZ 19200000
+
+static inline uint64_t xp_clock_read_ns(clockid_t clock)
+{
+	struct timespec now = { 0 };
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * XP_NS_PER_S + now.tv_nsec;
+}
+
+static inline uint64_t xp_clock_ns(void)
+{
+	return xp_clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static inline uint64_t xp_clock_ticks(void)
+{
+	uint64_t ns = xp_clock_read_ns(CLOCK_MONOTONIC_RAW);
+	uint64_t ticks = (uint64_t)((unsigned __int128)ns * XP_TIMESTAMP_HZ / XP_NS_PER_S);
+
+	/* To the runtime, a timestamp whose low dword is 1 has not been written yet. */
+	return ticks + ((uint32_t)ticks == 1);
+}

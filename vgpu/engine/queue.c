@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: MIT */
+/* The threads that run jobs. A queue gets its thread with its first job. */
+#include "vgpu/engine/queue.h"
+
+#include <sys/queue.h>
+
+#include "vgpu/clock.h"
+#include "vgpu/engine/commands.h"
+#include "vgpu/say.h"
+
+struct entry {
+	struct xp_job job;
+	uint64_t number;
+	STAILQ_ENTRY(entry) link;
+};
+
+struct xp_queue {
+	struct xp_streamer streamer;
+	STAILQ_HEAD(, entry) entries; /* the first one is running */
+	pthread_cond_t work;
+	bool has_thread;
+	bool hung;
+	LIST_ENTRY(xp_queue) link; /* while it has a thread */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+static LIST_HEAD(, xp_queue) queues;
+static uint64_t jobs_submitted;
+
+void xp_gpu_lock(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+void xp_gpu_unlock(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+void xp_gpu_wait(uint64_t deadline_ns)
+{
+	struct timespec deadline = { (time_t)(deadline_ns / XP_NS_PER_S),
+				     (long)(deadline_ns % XP_NS_PER_S) };
+
+	pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC, &deadline);
+}
+
+void xp_gpu_wake(void)
+{
+	pthread_cond_broadcast(&progress);
+}
+
+struct xp_queue *xp_queue_create(const struct xp_model *model, pid_t pid)
+{
+	struct xp_queue *queue = calloc(1, sizeof(*queue));
+
+	if (!queue)
+		return NULL;
+	queue->streamer.model = model;
+	queue->streamer.pid = pid;
+	STAILQ_INIT(&queue->entries);
+	pthread_cond_init(&queue->work, NULL);
+	return queue;
+}
+
+void xp_queue_destroy(struct xp_queue *queue)
+{
+	if (!queue || !queue->has_thread) {
+		free(queue);
+		return;
+	}
+	queue->streamer.cancel = true;
+	pthread_cond_signal(&queue->work);
+}
+
+static int run_job(struct xp_streamer *streamer, const struct xp_job *job)
+{
+	int err = xp_streamer_run(streamer, job->vm, job->address);
+
+	for (size_t i = 0; !err && i < job->fence_count; i++)
+		err = xp_streamer_write(streamer, job->fences[i].address, &job->fences[i].value,
+					sizeof(job->fences[i].value));
+	if (err && err != -ECANCELED && err != -ESRCH) {
+		xp_error_prefix(&streamer->error, "GPU hang in process %d", streamer->pid);
+		xp_vgpu_say(&streamer->error);
+	}
+	return err;
+}
+
+static void run_first(struct xp_queue *queue)
+{
+	struct entry *entry = STAILQ_FIRST(&queue->entries);
+
+	if (!queue->hung) {
+		int err;
+
+		xp_gpu_unlock();
+		err = run_job(&queue->streamer, &entry->job);
+		xp_gpu_lock();
+		queue->hung = err != 0;
+	}
+	STAILQ_REMOVE_HEAD(&queue->entries, link);
+	xp_vm_put(entry->job.vm);
+	free(entry);
+	xp_gpu_wake();
+}
+
+static void *run_queue(void *argument)
+{
+	struct xp_queue *queue = argument;
+
+	xp_gpu_lock();
+	while (!STAILQ_EMPTY(&queue->entries) || !queue->streamer.cancel) {
+		if (STAILQ_EMPTY(&queue->entries))
+			pthread_cond_wait(&queue->work, &lock);
+		else
+			run_first(queue);
+	}
+	LIST_REMOVE(queue, link);
+	xp_gpu_unlock();
+	free(queue);
+	return NULL;
+}
+
+static int start_thread(struct xp_queue *queue)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, run_queue, queue))
+		return -ENOMEM;
+	pthread_detach(thread);
+	queue->has_thread = true;
+	LIST_INSERT_HEAD(&queues, queue, link);
+	return 0;
+}
+
+int xp_queue_submit(struct xp_queue *queue, const struct xp_job *job)
+{
+	int err = queue->has_thread ? 0 : start_thread(queue);
+	struct entry *entry = err ? NULL : malloc(sizeof(*entry));
+
+	if (!entry)
+		return -ENOMEM;
+	*entry = (struct entry){ .job = *job, .number = jobs_submitted++ };
+	xp_vm_get(job->vm);
+	STAILQ_INSERT_TAIL(&queue->entries, entry, link);
+	pthread_cond_signal(&queue->work);
+	return 0;
+}
+
+bool xp_queue_is_hung(const struct xp_queue *queue)
+{
+	return queue->hung;
+}
+
+uint64_t xp_jobs_submitted(void)
+{
+	return jobs_submitted;
+}
+
+bool xp_object_is_busy(const struct xp_object *object, uint64_t jobs)
+{
+	for (struct xp_queue *queue = LIST_FIRST(&queues); queue; queue = LIST_NEXT(queue, link))
+		for (struct entry *entry = STAILQ_FIRST(&queue->entries);
+		     entry && entry->number < jobs; entry = STAILQ_NEXT(entry, link))
+			if (xp_vm_holds(entry->job.vm, object))
+				return true;
+	return false;
+}
