@@ -1,6 +1,6 @@
 # An object library, because commands and views register themselves through the linker.
 add_library(xp-user OBJECT)
-xp_sources(xp-user cli collect output store views)
+xp_sources(xp-user binary cli collect output store views)
 target_link_libraries(xp-user PUBLIC xp-decoder PkgConfig::sqlite PkgConfig::libbpf PkgConfig::libdrm m
 	-l:libstdc++.so.6) # for its demangler
 set_source_files_properties(store/create.c PROPERTIES

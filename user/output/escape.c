@@ -101,6 +101,8 @@ void xp_escape_json(struct xp_buffer *out, const char *text)
 			xp_buffer_printf(out, REPLACEMENT);
 		else if (c.code == '"' || c.code == '\\')
 			xp_buffer_printf(out, "\\%c", *text);
+		else if (c.code == '\t' || c.code == '\n')
+			xp_buffer_printf(out, c.code == '\t' ? "\\t" : "\\n");
 		else if (is_control(c.code))
 			xp_buffer_printf(out, "\\u%04x", c.code);
 		else

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: MIT */
+/* xeprobe binary: works on a compiled module, without a GPU or a recording. */
+#include <string.h>
+#include <unistd.h>
+
+#include "user/binary/listing.h"
+#include "user/cli/format.h"
+
+struct request {
+	const struct verb *verb;
+	const char *kernel_glob;
+	enum xp_format format;
+};
+
+struct verb {
+	const char *name;
+	const char *summary;
+	int (*run)(const struct request *request, const struct xp_zebin *zebin,
+		   struct xp_error *error);
+	const struct xp_listing *listing;
+};
+
+static int show(const struct request *request, const struct xp_zebin *zebin, struct xp_error *error)
+{
+	return xp_listing_print(request->verb->listing, zebin, request->kernel_glob,
+				request->format, stdout, error);
+}
+
+static const struct verb verbs[] = {
+	{ "list", "the kernels and what they need", show, &xp_listing_kernels },
+	{ "dump", "the assembly, with blocks and source lines", show, &xp_listing_assembly },
+	{ "cfg", "the control-flow graph, for Graphviz", show, &xp_listing_graph },
+};
+
+static const struct xp_option options[] = {
+	{ "kernels", 'k', "GLOB", "only the kernels whose name matches" },
+	XP_FORMAT_OPTIONS,
+	{ 0 },
+};
+
+static const struct xp_command command;
+
+static void list_verbs(FILE *out)
+{
+	fprintf(out, "\nVerbs:\n");
+	for (size_t i = 0; i < XP_COUNT_OF(verbs); i++)
+		fprintf(out, "  %-6s%s\n", verbs[i].name, verbs[i].summary);
+}
+
+static int run_on_file(const struct request *request, const char *path)
+{
+	struct xp_zebin *zebin;
+	struct xp_error error;
+	int err = xp_zebin_open_file(path, &zebin, &error);
+
+	if (err)
+		return xp_report_error(&error);
+	err = request->verb->run(request, zebin, &error);
+	xp_zebin_close(zebin);
+	if (!err)
+		return EXIT_SUCCESS;
+	xp_error_prefix(&error, "%s", path);
+	return xp_report_error(&error);
+}
+
+static int run(int argc, char **argv)
+{
+	struct request request = { 0 };
+
+	while (xp_next_option_or_format(&command, argc, argv, &request.format) != XP_OPTION_DONE) {
+		if (request.kernel_glob)
+			return xp_usage_error(&command, "-k can be given only once");
+		request.kernel_glob = optarg;
+	}
+	if (optind == argc)
+		return xp_usage_error(&command, "binary needs a verb and a file");
+	for (size_t i = 0; i < XP_COUNT_OF(verbs); i++)
+		if (!strcmp(verbs[i].name, argv[optind]))
+			request.verb = &verbs[i];
+	if (!request.verb)
+		return xp_usage_error(&command, "binary has no verb '%s'", argv[optind]);
+	if (argc - optind != 2)
+		return xp_usage_error(&command, "binary %s takes one file", request.verb->name);
+	return run_on_file(&request, argv[optind + 1]);
+}
+
+static const struct xp_command command = {
+	.name = "binary",
+	.synopsis = "VERB FILE [-k GLOB] [-j | --csv]",
+	.summary = "look into a compiled module (a zebin)",
+	.options = options,
+	.more_help = list_verbs,
+	.run = run,
+};
+XP_COMMAND(command);
