@@ -46,13 +46,13 @@ class Binary(TestCase):
         return compile_kernels(source, self.dir / "two")
 
     def disassemble(self, zebin, platform):
-        """Each instruction's text by its offset, and the offsets that iga64 gives a label."""
+        """Each instruction's text by its offset, and the offsets that gotos and jumps lead to."""
         offset = re.search(r"\.text\.mandelbrot +PROGBITS +\w+ (\w+)", run("readelf", "-SW", zebin).stdout)
         code = self.dir / "code"
         code.write_bytes(zebin.read_bytes()[int(offset[1], 16):][:symbols(zebin)["mandelbrot"][1]])
-        command = "iga64", "-d", f"-p={platform}", "-Xprint-pc", "-Xprint-bfnexprs=false", code
+        command = "iga64", "-d", f"-p={platform}", "-Xprint-pc", "-Xno-print-bfnexprs", code
         lines = re.findall(r"^/\* \[(\w+)\] +\*/(.*)", run(*command, "-n").stdout, re.M)
-        labels = re.findall(r"^L(\d+):", run(*command).stdout, re.M)
+        labels = re.findall(r"(?:goto|jmpi) .*L(\d+)", run(*command).stdout)
         return {int(pc, 16): text for pc, text in lines}, {int(label) for label in labels}
 
     def test_list(self):
@@ -83,7 +83,7 @@ class Binary(TestCase):
             entry = symbols(zebin).get("_entry", (0,))[0]
             self.assertEqual([row["block"] is None for row in dump], [pc < entry for pc in expected])
             starts = {row["pc"] for before, row in zip(dump, dump[1:]) if row["block"] != before["block"]}
-            self.assertLessEqual({pc for pc in labels if entry < pc <= max(expected)}, starts)
+            self.assertTrue(set() < labels <= starts, (labels, starts))
             self.assertEqual(rows("list", zebin)[0]["instructions"], sum(pc >= entry for pc in expected))
 
     def test_lines_equal_readelf(self):
