@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/param.h>
 #include <time.h>
 
 #define XP_NS_PER_S UINT64_C(1000000000)
@@ -19,6 +20,21 @@ static inline uint64_t xp_clock_read_ns(clockid_t clock)
 static inline uint64_t xp_clock_ns(void)
 {
 	return xp_clock_read_ns(CLOCK_MONOTONIC);
+}
+
+static inline int64_t xp_clock_left_ns(uint64_t deadline_ns)
+{
+	int64_t left_ns = (int64_t)(deadline_ns - xp_clock_ns());
+
+	return MAX(left_ns, 0);
+}
+
+/* How long to sleep between two polls: little at first, and 1 ms at most. */
+static inline uint64_t xp_poll_pause_ns(uint64_t start_ns)
+{
+	uint64_t waited_ns = xp_clock_ns() - start_ns;
+
+	return MIN(waited_ns / 8, XP_NS_PER_S / 1000);
 }
 
 static inline uint64_t xp_clock_ticks(void)

@@ -27,6 +27,7 @@ struct xp_model {
 	uint8_t compute_engines;
 	uint8_t memory_gib; /* 0 if it is integrated */
 	uint32_t features;
+	const char *product;
 };
 
 /* NULL past the last. The first is the default. */

@@ -134,6 +134,21 @@ int xp_call_write(const struct xp_call *call, uint64_t pointer, const void *byte
 	return process_vm_writev(call->tid, &here, 1, &there, 1, 0) == (ssize_t)size ? 0 : -EFAULT;
 }
 
+int xp_call_answer_query(const struct xp_call *call, uint64_t pointer, size_t room,
+			 struct xp_buffer *answer)
+{
+	int length = (int)answer->count, err = 0;
+
+	if (answer->failed)
+		err = -ENOMEM;
+	else if (room && room < answer->count)
+		err = -EINVAL;
+	else if (room)
+		err = xp_call_write(call, pointer, answer->items, answer->count);
+	xp_buffer_free(answer);
+	return err ? err : length;
+}
+
 int xp_call_process(struct xp_call *call, struct xp_process **out)
 {
 	struct xp_file *file = call->file;
@@ -182,7 +197,7 @@ static int get_version(struct xp_call *call, void *argument)
 	version->version_patchlevel = 0;
 	return give_string(call, driver->name, version->name, &version->name_len) ?:
 	       give_string(call, "0", version->date, &version->date_len)	  ?:
-	       give_string(call, driver->description, version->desc, &version->desc_len);
+	       give_string(call, call->file->model->product, version->desc, &version->desc_len);
 }
 
 static int close_object(struct xp_call *call, void *argument)

@@ -41,13 +41,12 @@ struct xp_ioctl {
 
 struct xp_driver {
 	const char *name;
-	const char *description;
 	int major, minor;
 	const struct xp_ioctl *ioctls; /* ends with an empty one */
 	void (*destroy_context)(void *context);
 };
 
-extern const struct xp_driver xp_i915_driver;
+extern const struct xp_driver xp_i915_driver, xp_xe_driver;
 
 struct xp_file *xp_file_open(const struct xp_model *model, const struct xp_driver *driver);
 void xp_file_close(struct xp_file *file);
@@ -69,6 +68,13 @@ int xp_file_map_offset(struct xp_file *file, uint32_t handle, __u64 *offset);
 /* These follow a pointer in an ioctl's argument. They fail with -EFAULT. */
 int xp_call_read(const struct xp_call *call, uint64_t pointer, void *bytes, size_t size);
 int xp_call_write(const struct xp_call *call, uint64_t pointer, const void *bytes, size_t size);
+
+/*
+ * Copies the answer to a query out, unless `room` is 0, and frees it. Yields its length, or a
+ * negative errno.
+ */
+int xp_call_answer_query(const struct xp_call *call, uint64_t pointer, size_t room,
+			 struct xp_buffer *answer);
 
 /* The caller's process. The file keeps the reference. */
 int xp_call_process(struct xp_call *call, struct xp_process **out);

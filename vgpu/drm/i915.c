@@ -180,7 +180,7 @@ static int wait_for_object(struct xp_call *call, uint32_t handle, __s64 *timeout
 		err = xp_call_wait(call, deadline_ns, deadline_ns);
 	xp_object_put(object);
 	if (*timeout_ns > 0)
-		*timeout_ns = MAX((__s64)(deadline_ns - xp_clock_ns()), 0);
+		*timeout_ns = xp_clock_left_ns(deadline_ns);
 	return err;
 }
 
@@ -208,8 +208,8 @@ static int bind_listed(struct xp_file *file, struct xp_vm *vm,
 	if (!(listed->flags & EXEC_OBJECT_PINNED) || listed->relocation_count)
 		return -EINVAL;
 	return xp_object_check(object)
-		       ?: xp_vm_bind(vm, (struct xp_binding){ listed->offset, object->size, object,
-							      0 });
+		       ?: xp_vm_bind(vm, (struct xp_binding){ listed->offset, object->size,
+							      .object = object });
 }
 
 static int prepare_job(struct xp_call *call, const struct drm_i915_gem_execbuffer2 *request,
@@ -278,7 +278,6 @@ static const struct xp_ioctl ioctls[] = {
 
 const struct xp_driver xp_i915_driver = {
 	.name = "i915",
-	.description = "Intel Graphics (virtual)",
 	.major = 1,
 	.minor = 6,
 	.ioctls = ioctls,

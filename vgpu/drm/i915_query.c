@@ -63,10 +63,10 @@ static void append_engines(const struct xp_model *model, struct xp_buffer *out)
 	for (size_t i = 0; i < XP_COUNT_OF(counts); i++)
 		info.num_engines += counts[i];
 	xp_buffer_append(out, &info, sizeof(info));
-	for (size_t class = 0; class < XP_COUNT_OF(counts); class ++) {
-		for (uint16_t i = 0; i < counts[class]; i++) {
+	for (size_t kind = 0; kind < XP_COUNT_OF(counts); kind++) {
+		for (uint16_t i = 0; i < counts[kind]; i++) {
 			const struct drm_i915_engine_info engine = {
-				.engine = { class, i },
+				.engine = { kind, i },
 				.flags = I915_ENGINE_INFO_HAS_LOGICAL_INSTANCE,
 				.logical_instance = i,
 			};
@@ -111,20 +111,11 @@ static int answer_item(const struct xp_call *call, const struct drm_i915_query_i
 		[DRM_I915_QUERY_GEOMETRY_SUBSLICES] = append_topology,
 	};
 	struct xp_buffer data = { 0 };
-	int length, err = 0;
 
 	if (item->query_id >= XP_COUNT_OF(queries) || !queries[item->query_id])
 		return -EINVAL;
 	queries[item->query_id](call->file->model, &data);
-	length = (int)data.count;
-	if (data.failed)
-		err = -ENOMEM;
-	else if (item->length && item->length < length)
-		err = -EINVAL;
-	else if (item->length)
-		err = xp_call_write(call, item->data_ptr, data.items, data.count);
-	xp_buffer_free(&data);
-	return err ? err : length;
+	return xp_call_answer_query(call, item->data_ptr, MAX(item->length, 0), &data);
 }
 
 int xp_i915_query(struct xp_call *call, void *argument)

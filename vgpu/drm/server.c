@@ -35,12 +35,14 @@ static struct {
 int xp_driver_find(const char *name, const struct xp_model *model, const struct xp_driver **out,
 		   struct xp_error *error)
 {
-	*out = &xp_i915_driver;
-	if (name[0] && strcmp(name, (*out)->name) != 0)
-		return xp_fail(error, EINVAL, "there is no driver '%s'", name);
-	if (!xp_model_has(model, XP_MODEL_I915))
+	bool has_i915 = xp_model_has(model, XP_MODEL_I915);
+
+	*out = has_i915 && strcmp(name, xp_xe_driver.name) != 0 ? &xp_i915_driver : &xp_xe_driver;
+	if (!name[0] || !strcmp(name, (*out)->name))
+		return 0;
+	if (!strcmp(name, xp_i915_driver.name))
 		return xp_fail(error, EINVAL, "i915 does not drive %s; it needs xe", model->name);
-	return 0;
+	return xp_fail(error, EINVAL, "there is no driver '%s'; the drivers are i915 and xe", name);
 }
 
 static void receive(struct request *request)

@@ -3,8 +3,6 @@
 #include "vgpu/clock.h"
 #include "vgpu/engine/commands.h"
 
-#define MAX_POLL_NS 1000000
-
 enum predicate_mode {
 	NOOP_NEVER,
 	NOOP_ON_RESULT_2_CLEAR,
@@ -78,11 +76,10 @@ static int semaphore_wait(struct xp_streamer *streamer, const uint32_t *dw)
 	while (!streamer->cancel) {
 		bool passed;
 		int err = poll_semaphore(streamer, dw, &passed);
-		uint64_t pause_ns = (xp_clock_ns() - start_ns) / 8;
 
 		if (err || passed)
 			return err;
-		nanosleep(&(struct timespec){ .tv_nsec = MIN(pause_ns, MAX_POLL_NS) }, NULL);
+		nanosleep(&(struct timespec){ .tv_nsec = (long)xp_poll_pause_ns(start_ns) }, NULL);
 	}
 	return -ECANCELED;
 }

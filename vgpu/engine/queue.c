@@ -20,7 +20,8 @@ struct xp_queue {
 	pthread_cond_t work;
 	bool has_thread;
 	bool hung;
-	LIST_ENTRY(xp_queue) link; /* while it has a thread */
+	bool destroyed; /* its thread frees it */
+	LIST_ENTRY(xp_queue) link;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -61,44 +62,57 @@ struct xp_queue *xp_queue_create(const struct xp_model *model, pid_t pid)
 	queue->streamer.pid = pid;
 	STAILQ_INIT(&queue->entries);
 	pthread_cond_init(&queue->work, NULL);
+	LIST_INSERT_HEAD(&queues, queue, link);
 	return queue;
+}
+
+static void free_queue(struct xp_queue *queue)
+{
+	LIST_REMOVE(queue, link);
+	free(queue);
 }
 
 void xp_queue_destroy(struct xp_queue *queue)
 {
-	if (!queue || !queue->has_thread) {
-		free(queue);
-		return;
+	if (queue && queue->has_thread) {
+		queue->destroyed = queue->streamer.cancel = true;
+		pthread_cond_signal(&queue->work);
+	} else if (queue) {
+		free_queue(queue);
 	}
-	queue->streamer.cancel = true;
-	pthread_cond_signal(&queue->work);
+}
+
+/* The process's other queues may be at a semaphore that the failed job was to signal. */
+static void reset_process(pid_t pid)
+{
+	for (struct xp_queue *queue = LIST_FIRST(&queues); queue; queue = LIST_NEXT(queue, link))
+		if (queue->streamer.pid == pid)
+			queue->hung = queue->streamer.cancel = true;
 }
 
 static int run_job(struct xp_streamer *streamer, const struct xp_job *job)
 {
 	int err = xp_streamer_run(streamer, job->vm, job->address);
 
-	for (size_t i = 0; !err && i < job->fence_count; i++)
-		err = xp_streamer_write(streamer, job->fences[i].address, &job->fences[i].value,
-					sizeof(job->fences[i].value));
-	if (err && err != -ECANCELED && err != -ESRCH) {
-		xp_error_prefix(&streamer->error, "GPU hang in process %d", streamer->pid);
-		xp_vgpu_say(&streamer->error);
-	}
+	for (size_t i = 0; !err && i < job->fences.count; i++)
+		err = xp_streamer_write(streamer, job->fences.items[i].address,
+					&job->fences.items[i].value, sizeof(uint64_t));
 	return err;
 }
 
 static void run_first(struct xp_queue *queue)
 {
 	struct entry *entry = STAILQ_FIRST(&queue->entries);
+	struct xp_streamer *streamer = &queue->streamer;
+	int err;
 
-	if (!queue->hung) {
-		int err;
-
-		xp_gpu_unlock();
-		err = run_job(&queue->streamer, &entry->job);
-		xp_gpu_lock();
-		queue->hung = err != 0;
+	xp_gpu_unlock();
+	err = run_job(streamer, &entry->job);
+	xp_gpu_lock();
+	if (err && err != -ECANCELED && err != -ESRCH) {
+		xp_error_prefix(&streamer->error, "GPU hang in process %d", streamer->pid);
+		xp_vgpu_say(&streamer->error);
+		reset_process(streamer->pid);
 	}
 	STAILQ_REMOVE_HEAD(&queue->entries, link);
 	xp_vm_put(entry->job.vm);
@@ -111,15 +125,14 @@ static void *run_queue(void *argument)
 	struct xp_queue *queue = argument;
 
 	xp_gpu_lock();
-	while (!STAILQ_EMPTY(&queue->entries) || !queue->streamer.cancel) {
+	while (!STAILQ_EMPTY(&queue->entries) || !queue->destroyed) {
 		if (STAILQ_EMPTY(&queue->entries))
 			pthread_cond_wait(&queue->work, &lock);
 		else
 			run_first(queue);
 	}
-	LIST_REMOVE(queue, link);
+	free_queue(queue);
 	xp_gpu_unlock();
-	free(queue);
 	return NULL;
 }
 
@@ -131,7 +144,6 @@ static int start_thread(struct xp_queue *queue)
 		return -ENOMEM;
 	pthread_detach(thread);
 	queue->has_thread = true;
-	LIST_INSERT_HEAD(&queues, queue, link);
 	return 0;
 }
 

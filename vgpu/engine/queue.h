@@ -8,16 +8,20 @@
 #include "vgpu/devices.h"
 #include "vgpu/memory/vm.h"
 
-#define XP_JOB_MAX_FENCES 4
+struct xp_fence {
+	uint64_t address;
+	uint64_t value;
+};
+
+struct xp_fences {
+	struct xp_fence items[4];
+	size_t count;
+};
 
 struct xp_job {
 	struct xp_vm *vm;
-	uint64_t address; /* of the batch */
-	size_t fence_count;
-	struct xp_job_fence {
-		uint64_t address;
-		uint64_t value;
-	} fences[XP_JOB_MAX_FENCES]; /* written when the batch has ended */
+	uint64_t address;	 /* of the batch */
+	struct xp_fences fences; /* written when the batch has ended */
 };
 
 struct xp_queue;
@@ -39,7 +43,7 @@ void xp_queue_destroy(struct xp_queue *queue);
 /* Holds the job's address space until the job has ended. */
 int xp_queue_submit(struct xp_queue *queue, const struct xp_job *job);
 
-/* A job has failed: the reason is on standard error, and no later job will run. */
+/* A job of its process has failed: the reason is on standard error, and it runs no more jobs. */
 bool xp_queue_is_hung(const struct xp_queue *queue);
 
 /* The number of jobs that all queues have been given so far. */

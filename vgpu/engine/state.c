@@ -67,6 +67,6 @@ const struct xp_gpu_command xp_state_commands[] = {
 	{ "MEDIA_STATE_FLUSH", XP_GFX(0x7004), 2, NULL },
 	{ "CFE_STATE", XP_GFX(0x7200), 6, compute_front_end },
 	{ "3DSTATE_BINDING_TABLE_POOL_ALLOC", XP_GFX(0x7919), 4, binding_table_pool },
-	{ "RESOURCE_BARRIER", XP_GFX(0x7a03), 2, NULL },
+	{ "RESOURCE_BARRIER", XP_GFX(0xac00), 2, NULL },
 	{ 0 },
 };

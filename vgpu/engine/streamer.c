@@ -20,8 +20,9 @@ static int check_access(struct xp_streamer *streamer, int err, const char *verb,
 			size_t size)
 {
 	if (err)
-		xp_error_set(&streamer->error, "cannot %s %zu bytes at 0x%" PRIx64 ": not mapped",
-			     verb, size, address & XP_VM_MASK);
+		xp_error_set(&streamer->error,
+			     "cannot %s %zu bytes at 0x%" PRIx64 ": not mapped for that", verb,
+			     size, address & XP_VM_MASK);
 	return err;
 }
 

@@ -138,7 +138,7 @@ bool xp_view_map(void *context, uint64_t address, enum xp_eu_access access,
 
 	pthread_mutex_lock(&view->lock);
 	part = find_part(view, address);
-	if (part) {
+	if (part && !(access == XP_EU_WRITE && part->binding.read_only)) {
 		part->written |= access == XP_EU_WRITE;
 		err = find_window(part, address, out);
 	}

@@ -61,7 +61,7 @@ static size_t search(const struct xp_vm *vm, uint64_t address)
 static struct xp_binding part_of(const struct xp_binding *whole, uint64_t start, uint64_t end)
 {
 	return (struct xp_binding){ start, end - start, xp_object_get(whole->object),
-				    whole->offset + (start - whole->address) };
+				    whole->offset + (start - whole->address), whole->read_only };
 }
 
 static int replace_range(struct xp_vm *vm, const struct xp_binding *new)
@@ -162,8 +162,12 @@ static int transfer(struct xp_vm *vm, uint64_t address, uint8_t *bytes, size_t s
 			return -EFAULT;
 		piece = MIN(size - done, end_of(&binding) - at);
 		offset = binding.offset + (at - binding.address);
-		err = write ? xp_object_write(binding.object, offset, bytes + done, piece)
-			    : xp_object_read(binding.object, offset, bytes + done, piece);
+		if (!write)
+			err = xp_object_read(binding.object, offset, bytes + done, piece);
+		else if (!binding.read_only)
+			err = xp_object_write(binding.object, offset, bytes + done, piece);
+		else
+			err = -EFAULT;
 		xp_object_put(binding.object);
 	}
 	return err;

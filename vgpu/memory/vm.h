@@ -13,6 +13,7 @@ struct xp_binding {
 	uint64_t size;
 	struct xp_object *object;
 	uint64_t offset; /* in the object */
+	bool read_only;
 };
 
 struct xp_vm;
