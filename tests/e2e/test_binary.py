@@ -50,9 +50,10 @@ class Binary(TestCase):
         offset = re.search(r"\.text\.mandelbrot +PROGBITS +\w+ (\w+)", run("readelf", "-SW", zebin).stdout)
         code = self.dir / "code"
         code.write_bytes(zebin.read_bytes()[int(offset[1], 16):][:symbols(zebin)["mandelbrot"][1]])
-        command = "iga64", "-d", f"-p={platform}", "-Xprint-pc", "-Xno-print-bfnexprs", code
+        command = ("iga64", "-d", f"-p={platform}", "-Xprint-pc", "-Xno-print-bfnexprs",
+                   "-Xprint-hex-floats", code)
         lines = re.findall(r"^/\* \[(\w+)\] +\*/(.*)", run(*command, "-n").stdout, re.M)
-        labels = re.findall(r"(?:goto|jmpi) .*L(\d+)", run(*command).stdout)
+        labels = re.findall(r"(?:goto|jmpi|while) .*L(\d+)", run(*command).stdout)
         return {int(pc, 16): text for pc, text in lines}, {int(label) for label in labels}
 
     def test_list(self):

@@ -30,11 +30,14 @@ char *xp_readable_name(const char *symbol)
 
 bool xp_name_matches(const char *glob, const char *symbol)
 {
-	XP_AUTO_FREE char *name = NULL;
+	char *name;
+	bool matches;
 
 	if (!glob || !fnmatch(glob, symbol, 0))
 		return true;
 	name = xp_readable_name(symbol);
 	/* A name that was pasted may hold brackets, or the star of a pointer. */
-	return name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
+	matches = name && (!strcmp(glob, name) || !fnmatch(glob, name, 0));
+	free(name);
+	return matches;
 }

@@ -32,12 +32,13 @@ bool xp_value_is_null(const struct xp_value *value)
 void xp_list_for_each(struct xp_table *table, const char *list,
 		      void (*put)(struct xp_table *table, const char *item, size_t index))
 {
-	XP_AUTO_FREE char *copy = strdup(list);
+	char *copy = strdup(list);
 	char *rest = *list ? copy : NULL;
 
 	table->ready.failed |= !copy;
 	for (size_t i = 0; rest; i++)
 		put(table, strsep(&rest, "\n"), i);
+	free(copy);
 }
 
 static void write_ready(struct xp_table *table)
