@@ -21,6 +21,7 @@ struct builder {
 	struct xp_cfg *cfg;
 	uint32_t entry;	    /* the index of the first instruction */
 	uint32_t *block_at; /* for each instruction */
+	bool *may_skip;	    /* likewise */
 	struct xp_error *error;
 };
 
@@ -105,19 +106,30 @@ static struct exits exits_of(const struct xp_code *code, const struct xp_inst *i
 }
 
 /*
- * Where a join that wakes no lane sends the thread, or -1. The compiler points an outermost join,
- * which always finds a lane, at the instruction after it.
+ * A thread whose lanes all leave for the UIP of `branch` looks for others along the chain of JIPs.
+ * Only the joins on such a chain can find no lane.
  */
-static int64_t skip_target(const struct xp_code *code, const struct xp_inst *inst)
+static void mark_skips(struct builder *b, const struct xp_inst *branch)
 {
-	const struct xp_inst *next = inst + 1;
+	const struct xp_code *code = b->cfg->code;
+	int64_t end = (int64_t)branch->pc + branch->uip;
+	const struct xp_inst *inst = xp_code_at(code, (int64_t)branch->pc + branch->jip);
 
-	if (!xp_inst_rejoins(inst))
-		return -1;
-	if (inst->jip == inst->size_bytes && next < code->insts + code->count &&
-	    !xp_inst_is_branch(next))
-		return -1;
-	return (int64_t)inst->pc + inst->jip;
+	if (branch->target_count < 2 || branch->jip <= 0)
+		return;
+	while (inst && inst->pc < end && xp_inst_rejoins(inst) && inst->jip > 0) {
+		b->may_skip[inst - code->insts] = true;
+		inst = xp_code_at(code, (int64_t)inst->pc + inst->jip);
+	}
+	/* The chain ran into an else or a while, and may come out of it anywhere. */
+	for (; inst && inst < code->insts + code->count && inst->pc < end; inst++)
+		b->may_skip[inst - code->insts] |= xp_inst_rejoins(inst);
+}
+
+/* Where a join that wakes no lane sends the thread, or -1. */
+static int64_t skip_target(const struct builder *b, const struct xp_inst *inst)
+{
+	return b->may_skip[inst - b->cfg->code->insts] ? (int64_t)inst->pc + inst->jip : -1;
 }
 
 static bool ends_block(const struct xp_inst *inst)
@@ -149,11 +161,13 @@ static int mark_leaders(struct builder *b)
 	memset(b->block_at, 0xff, code->count * sizeof(*b->block_at));
 	for (size_t i = b->entry; i < code->count && !err; i++) {
 		const struct xp_inst *inst = &code->insts[i];
-		int64_t skip = skip_target(code, inst);
+		int64_t skip = skip_target(b, inst);
 		struct exits exits;
 
 		if (i == b->entry || xp_inst_rejoins(inst) || ends_block(inst - 1))
 			b->block_at[i] = 0;
+		if (inst->op != XP_OP_IF)
+			mark_skips(b, inst);
 		if (skip != -1)
 			err = mark_target(b, inst, skip);
 		if (!ends_block(inst))
@@ -202,7 +216,7 @@ static int make_edges(struct builder *b)
 		const struct xp_block *block = &cfg->blocks.items[i];
 		struct exits exits = exits_of(cfg->code, xp_block_last(cfg, block));
 
-		err = add_edge(b, i, skip_target(cfg->code, xp_block_first(cfg, block)),
+		err = add_edge(b, i, skip_target(b, xp_block_first(cfg, block)),
 			       XP_EDGE_THREAD | XP_EDGE_SKIP);
 		for (unsigned int e = 0; e < exits.count && !err; e++)
 			err = add_edge(b, i, exits.to[e].pc, exits.to[e].flags);
@@ -324,16 +338,17 @@ int xp_cfg_build(const struct xp_code *code, uint32_t entry_pc, struct xp_cfg **
 {
 	const struct xp_inst *entry = xp_code_at(code, entry_pc);
 	XP_AUTO_FREE uint32_t *block_at = calloc(code->count + 1, sizeof(*block_at));
+	XP_AUTO_FREE bool *may_skip = calloc(code->count + 1, sizeof(*may_skip));
 	struct xp_cfg *cfg;
 	int err;
 
 	if (!entry)
 		return xp_fail(error, EINVAL, "no instruction starts at the entry, 0x%x", entry_pc);
-	cfg = block_at ? calloc(1, sizeof(*cfg)) : NULL;
+	cfg = block_at && may_skip ? calloc(1, sizeof(*cfg)) : NULL;
 	if (!cfg)
 		return xp_fail_memory(error);
 	cfg->code = code;
-	err = build(&(struct builder){ cfg, entry - code->insts, block_at, error });
+	err = build(&(struct builder){ cfg, entry - code->insts, block_at, may_skip, error });
 	if (err)
 		xp_cfg_free(cfg);
 	else

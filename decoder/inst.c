@@ -91,3 +91,11 @@ const char *xp_inst_mnemonic(const struct xp_inst *inst, char buffer[XP_MNEMONIC
 	snprintf(buffer, XP_MNEMONIC_BYTES, "%s.%s", xp_op_name(inst->op), function);
 	return buffer;
 }
+
+bool xp_inst_uses_file(const struct xp_inst *inst, enum xp_file file)
+{
+	for (unsigned int i = 0; i < inst->src_count; i++)
+		if (inst->src[i].file == file)
+			return true;
+	return inst->dst.file == file;
+}

@@ -222,3 +222,6 @@ static inline bool xp_inst_rejoins(const struct xp_inst *inst)
 /* The opcode with its function, as profiles name it: "add", "math.sqt", "send.ugm". */
 #define XP_MNEMONIC_BYTES 16
 const char *xp_inst_mnemonic(const struct xp_inst *inst, char buffer[XP_MNEMONIC_BYTES]);
+
+/* Whether it names a register of the file. */
+bool xp_inst_uses_file(const struct xp_inst *inst, enum xp_file file);

@@ -24,6 +24,12 @@ enum xp_capability {
 	/* LSC descriptors are laid out as from Xe2 on, with an address offset in the extended one.
 	 */
 	XP_CAP_LSC_OFFSET = 1 << 6,
+	/* A fence that flushes nothing keeps its scope only with the flush type 6. */
+	XP_CAP_FENCE_NONE_6 = 1 << 7,
+	XP_CAP_INT64 = 1 << 8, /* instructions on :q and :uq */
+	XP_CAP_DOUBLE = 1 << 9,
+	/* The payload that ends a thread need not be in the last 16 registers. */
+	XP_CAP_EOT_ANY_GRF = 1 << 10,
 };
 
 struct xp_platform {
@@ -32,7 +38,8 @@ struct xp_platform {
 	uint32_t iga_id;
 	uint32_t product_family; /* in a zebin's compatibility note */
 	uint32_t grf_bytes;
-	uint32_t flag_count; /* 32-bit flag registers */
+	uint32_t flag_count;	 /* 32-bit flag registers */
+	uint32_t thread_id_mask; /* the bits of sr0.0 that number the hardware threads */
 	uint32_t capabilities;
 };
 

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: MIT */
+/* Which registers hold a value that is still needed, by any lane, active or not. */
+#pragma once
+
+#include "decoder/cfg.h"
+#include "decoder/regs.h"
+
+struct xp_liveness {
+	struct xp_regs *before; /* for each instruction of the code, from the entry on */
+	bool *is_divergent;	/* for each block: lanes may be waiting elsewhere in its function */
+};
+
+/* The graph must have no unknown targets. */
+int xp_liveness_compute(const struct xp_cfg *cfg, struct xp_liveness *out, struct xp_error *error);
+void xp_liveness_free(struct xp_liveness *liveness);
