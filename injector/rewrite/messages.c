@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* The descriptors are those that Intel's compiler emits for the same operations. */
+#include "injector/rewrite/messages.h"
+
+#define LENGTHS(payload, response) ((payload) << 25 | (response) << 20)
+
+#define LSC_ATOMIC_ADD_D64_A64 0x0078c
+#define LSC_FENCE_TILE 0x0051f
+#define LSC_FLUSH_NONE_6 0x06000 /* with plain "none", Xe-HPG narrows the scope to the subslice */
+
+#define DC1_ATOMIC_ADD_INT64_A64 0x497ff
+#define DC1_ATOMIC_RETURNS 0x02000
+#define DC1_ATOMIC_LANES 8 /* the payload has room for these, however few are used */
+#define DC0_FENCE_WITH_COMMIT 0x9e000
+
+unsigned int xp_atomic_payload(struct xp_snippet *snippet, const struct xp_platform *platform,
+			       unsigned int lanes)
+{
+	unsigned int sent = xp_platform_has(platform, XP_CAP_LSC) ? lanes : DC1_ATOMIC_LANES;
+
+	return xp_snippet_temp(snippet, howmany(sent * sizeof(uint64_t), platform->grf_bytes),
+			       lanes * sizeof(uint64_t));
+}
+
+void xp_emit_atomic_add(struct xp_snippet *snippet, const struct xp_platform *platform,
+			unsigned int lanes, unsigned int address, unsigned int data,
+			bool acknowledged)
+{
+	unsigned int length = snippet->temps[data].count;
+	unsigned int lengths = LENGTHS(length, acknowledged ? length : 0);
+	const char temp[] = { 'T', '0' + data, '\0' };
+	const char *reply = acknowledged ? temp : "null";
+
+	if (acknowledged)
+		snippet->temps[data].written_bytes = length * platform->grf_bytes;
+	if (xp_platform_has(platform, XP_CAP_LSC))
+		xp_emit(snippet, "send.ugm (%u|M0) %s T%u T%u:%u 0x0 0x%08x", lanes, reply, address,
+			data, length, lengths | LSC_ATOMIC_ADD_D64_A64);
+	else
+		xp_emit(snippet, "send.dc1 (%u|M0) %s T%u T%u 0x%x 0x%08x", lanes, reply, address,
+			data, length << 6,
+			lengths | DC1_ATOMIC_ADD_INT64_A64 |
+				(acknowledged ? DC1_ATOMIC_RETURNS : 0));
+}
+
+void xp_emit_fence(struct xp_snippet *snippet, const struct xp_platform *platform)
+{
+	unsigned int reply = xp_snippet_temp(snippet, 1, platform->grf_bytes);
+
+	if (xp_platform_has(platform, XP_CAP_LSC))
+		xp_emit(snippet, "send.ugm (1|M0) T%u r0 null:0 0x0 0x%08x", reply,
+			LENGTHS(1, 1) | LSC_FENCE_TILE |
+				(xp_platform_has(platform, XP_CAP_FENCE_NONE_6) ? LSC_FLUSH_NONE_6
+										: 0));
+	else
+		xp_emit(snippet, "send.dc0 (8|M0) T%u r0 null 0x0 0x%08x", reply,
+			LENGTHS(1, 1) | DC0_FENCE_WITH_COMMIT);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The messages that snippets send, in each generation's encoding. */
+#pragma once
+
+#include "injector/rewrite/snippet.h"
+
+/* A temporary for the 64-bit addresses, or the 64-bit values, of an atomic with `lanes` lanes. */
+unsigned int xp_atomic_payload(struct xp_snippet *snippet, const struct xp_platform *platform,
+			       unsigned int lanes);
+
+/*
+ * Adds the values in temporary `data` to memory. If `acknowledged`, the old values come back into
+ * `data` and the snippet waits for them. If not, the thread needs a fence before it ends.
+ */
+void xp_emit_atomic_add(struct xp_snippet *snippet, const struct xp_platform *platform,
+			unsigned int lanes, unsigned int address, unsigned int data,
+			bool acknowledged);
+
+/* Waits until the thread's writes to global memory have arrived. */
+void xp_emit_fence(struct xp_snippet *snippet, const struct xp_platform *platform);

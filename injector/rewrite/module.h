@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes a zebin that holds everything of the original, the twins, and their counters. */
+#pragma once
+
+#include "injector/rewrite/patch.h"
+
+/* Fails, saying why, if the names that instrumentation adds are taken. */
+int xp_module_check_names(const struct xp_zebin *zebin, struct xp_error *error);
+
+int xp_module_write(const struct xp_zebin *zebin, const struct xp_twin *twins, size_t twin_count,
+		    uint32_t counters_bytes, struct xp_buffer *out, struct xp_error *error);

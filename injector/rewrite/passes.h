@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The steps of xp_patch_apply(), in their order. */
+#pragma once
+
+#include "injector/rewrite/patch.h"
+
+/* Settles where the snippet goes, and replaces its temporaries with registers. */
+int xp_lend_registers(const struct xp_patch *patch, struct xp_snippet *snippet,
+		      struct xp_error *error);
+
+/* Adds the dependencies. `insts` are the snippet's lines, decoded. */
+void xp_add_waits(const struct xp_patch *patch, struct xp_snippet *snippet,
+		  const struct xp_inst *insts);
+
+/* Lays the kernel out around `inserted`, the machine code of all snippets in order. */
+int xp_splice(const struct xp_patch *patch, const char *inserted, struct xp_twin *twin,
+	      struct xp_error *error);
+
+/* Snippets are not compacted, so that their immediates can be relocated. */
+#define XP_INSERTED_BYTES 16

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: MIT */
+#include "injector/rewrite/patch.h"
+
+#include "injector/rewrite/passes.h"
+
+/* Code can move only if every address of code is in a branch that can be adjusted. */
+static int check_movable(const struct xp_patch *patch, struct xp_error *error)
+{
+	const struct xp_code *code = patch->cfg->code;
+
+	if (patch->cfg->has_unknown_targets)
+		return xp_fail(error, ENOTSUP,
+			       "it jumps or calls through a pointer, or into another module");
+	for (const struct xp_inst *inst = code->insts; inst < code->insts + code->count; inst++) {
+		if (xp_inst_uses_file(inst, XP_FILE_IP))
+			return xp_fail(error, ENOTSUP, "it computes an address of code at 0x%x",
+				       inst->pc);
+		if (inst->target_count && inst->options & XP_OPTION_COMPACTED)
+			return xp_fail(error, ENOTSUP, "the branch at 0x%x is compacted", inst->pc);
+		if (xp_inst_is_branch(inst) && inst->pc < patch->kernel->entry_pc)
+			return xp_fail(error, ENOTSUP, "its prologue branches at 0x%x", inst->pc);
+	}
+	xp_array_for_each(edge, &patch->cfg->edges)
+		if (!edge->to)
+			return xp_fail(error, ENOTSUP, "it branches back to its entry");
+	xp_array_for_each(relocation, &patch->zebin->relocations)
+		if (relocation->section == patch->kernel->section &&
+		    patch->zebin->symbols.items[relocation->symbol].entry.st_shndx ==
+			    patch->kernel->section)
+			return xp_fail(error, ENOTSUP, "it takes the address of its own code");
+	return 0;
+}
+
+static void find_used(struct xp_patch *patch)
+{
+	const struct xp_code *code = patch->cfg->code;
+
+	/* The hardware reads r0 when it preempts the thread. */
+	xp_regs_add(&patch->used, 0);
+	for (const struct xp_inst *inst = code->insts; inst < code->insts + code->count; inst++) {
+		struct xp_footprint footprint;
+
+		if (inst->swsb.token_use)
+			patch->tokens_used |= 1u << inst->swsb.token;
+		if (inst->pc < patch->kernel->entry_pc)
+			continue;
+		xp_inst_footprint(patch->platform, inst, &footprint);
+		xp_regs_add_accesses(&patch->used, patch->platform, &footprint.reads);
+		xp_regs_add_accesses(&patch->used, patch->platform, &footprint.writes);
+	}
+}
+
+int xp_patch_open(struct xp_patch *patch, const struct xp_zebin *zebin,
+		  const struct xp_zebin_kernel *kernel, const struct xp_cfg *cfg,
+		  struct xp_error *error)
+{
+	int err;
+
+	*patch = (struct xp_patch){
+		.zebin = zebin, .kernel = kernel, .platform = zebin->platform, .cfg = cfg
+	};
+	err = check_movable(patch, error) ?: xp_liveness_compute(cfg, &patch->liveness, error);
+	if (err)
+		return err;
+	find_used(patch);
+	patch->inflight = xp_inflight_compute(cfg);
+	return patch->inflight ? 0 : xp_fail_memory(error);
+}
+
+void xp_patch_close(struct xp_patch *patch)
+{
+	xp_array_for_each(snippet, &patch->snippets)
+		xp_array_free(&snippet->lines);
+	xp_array_free(&patch->snippets);
+	xp_liveness_free(&patch->liveness);
+	free(patch->inflight);
+}
+
+int xp_patch_keep_register(struct xp_patch *patch)
+{
+	struct xp_regs loading = xp_inflight_registers(&patch->inflight[0]);
+	int found = -1;
+
+	for (unsigned int reg = 0; reg < patch->kernel->grf_count; reg++)
+		if (!xp_regs_has(&patch->used, reg) && !xp_regs_has(&patch->kept, reg) &&
+		    (found < 0 || !xp_regs_has(&loading, reg)))
+			found = reg;
+	if (found >= 0)
+		xp_regs_add(&patch->kept, found);
+	return found;
+}
+
+void xp_patch_add(struct xp_patch *patch, struct xp_snippet *snippet)
+{
+	snippet->order = patch->snippets.count;
+	if (!snippet->lines.count || xp_array_push(&patch->snippets, *snippet)) {
+		patch->failed |= snippet->lines.count || snippet->lines.failed;
+		xp_array_free(&snippet->lines);
+	}
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct xp_snippet *a = left, *b = right;
+
+	return (int)(a->inst - b->inst) ?: (int)(a->order - b->order);
+}
+
+/* All at once, because starting the assembler costs more than a snippet does. */
+static int assemble(const struct xp_patch *patch, struct xp_buffer *out, struct xp_error *error)
+{
+	struct xp_buffer text = { .failed = patch->failed };
+	size_t lines = 0;
+	int err;
+
+	xp_buffer_free(out);
+	xp_array_for_each(snippet, &patch->snippets) {
+		xp_array_for_each(line, &snippet->lines)
+			xp_buffer_printf(&text, "%s\n", line->text);
+		lines += snippet->lines.count;
+		text.failed |= snippet->lines.failed;
+	}
+	err = text.failed ? xp_fail_memory(error)
+			  : xp_assemble(patch->platform, text.items, out, error);
+	xp_buffer_free(&text);
+	if (!err && out->count != lines * XP_INSERTED_BYTES)
+		return xp_fail(error, EINVAL,
+			       "the assembler changed the number of inserted instructions");
+	return err;
+}
+
+static int add_all_waits(struct xp_patch *patch, const struct xp_buffer *inserted,
+			 struct xp_error *error)
+{
+	struct xp_code *code;
+	size_t done = 0;
+	int err = xp_code_decode(patch->platform, inserted->items, inserted->count, &code, error);
+
+	if (err)
+		return err;
+	xp_array_for_each(snippet, &patch->snippets) {
+		size_t count = snippet->lines.count;
+
+		xp_add_waits(patch, snippet, &code->insts[done]);
+		done += count;
+	}
+	xp_code_free(code);
+	return 0;
+}
+
+int xp_patch_apply(struct xp_patch *patch, struct xp_twin *out, struct xp_error *error)
+{
+	struct xp_buffer inserted = { 0 };
+	int err = 0;
+
+	*out = (struct xp_twin){ .original = patch->kernel };
+	if (!patch->snippets.count)
+		return patch->failed ? xp_fail_memory(error)
+				     : xp_fail(error, ENOTSUP, "no tool has anything to insert");
+	xp_array_for_each(snippet, &patch->snippets)
+		err = err ?: xp_lend_registers(patch, snippet, error);
+	qsort(patch->snippets.items, patch->snippets.count, sizeof(struct xp_snippet),
+	      compare_places);
+	err = err ?: assemble(patch, &inserted, error) ?: add_all_waits(patch, &inserted, error) ?: assemble(patch, &inserted, error) ?: xp_splice(patch, inserted.items, out, error);
+	xp_buffer_free(&inserted);
+	if (err)
+		xp_twin_free(out);
+	return err;
+}
+
+void xp_twin_free(struct xp_twin *twin)
+{
+	xp_buffer_free(&twin->code);
+	xp_array_free(&twin->relocations);
+}

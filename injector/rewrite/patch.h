@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* One kernel on its way to an instrumented twin. Tools add snippets; xp_patch_apply() does the
+ * rest. */
+#pragma once
+
+#include "decoder/liveness.h"
+#include "injector/rewrite/inflight.h"
+#include "injector/rewrite/snippet.h"
+
+struct xp_patch {
+	const struct xp_zebin *zebin;
+	const struct xp_zebin_kernel *kernel;
+	const struct xp_platform *platform;
+	const struct xp_cfg *cfg;
+	struct xp_liveness liveness;
+	struct xp_inflight *inflight; /* at the start of each block */
+	struct xp_regs used;	      /* by the kernel, anywhere from its entry on */
+	struct xp_regs kept;	      /* by tools, for the whole life of a thread */
+	uint32_t tokens_used;
+	XP_ARRAY(struct xp_snippet) snippets;
+	bool failed; /* memory ran out */
+};
+
+/* A relocation's symbol when it is the counters, which the original module does not have. */
+#define XP_SYMBOL_COUNTERS UINT32_MAX
+
+struct xp_twin {
+	const struct xp_zebin_kernel *original;
+	struct xp_buffer code; /* without padding */
+	XP_ARRAY(struct xp_relocation) relocations;
+};
+
+/* Fails with -ENOTSUP, and the reason, for a kernel that cannot be patched safely. */
+int xp_patch_open(struct xp_patch *patch, const struct xp_zebin *zebin,
+		  const struct xp_zebin_kernel *kernel, const struct xp_cfg *cfg,
+		  struct xp_error *error);
+void xp_patch_close(struct xp_patch *patch);
+
+/* Gives the tool a general register that the kernel never uses. Returns its number, or -1. */
+int xp_patch_keep_register(struct xp_patch *patch);
+
+/* Takes over the snippet's lines. Snippets at one place run in the order in which they are added.
+ */
+void xp_patch_add(struct xp_patch *patch, struct xp_snippet *snippet);
+
+int xp_patch_apply(struct xp_patch *patch, struct xp_twin *out, struct xp_error *error);
+void xp_twin_free(struct xp_twin *twin);

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+/* Original instructions keep their bytes. Only the offsets in branches and relocations change. */
+#include <string.h>
+
+#include "injector/rewrite/passes.h"
+
+#define UIP_OFFSET 8
+#define IMMEDIATE_OFFSET 12 /* the JIP too */
+
+/* Where an original instruction went. */
+struct moved {
+	uint32_t label_pc; /* for branches to it: the start of the snippets before it */
+	uint32_t new_pc;
+};
+
+struct splicer {
+	const struct xp_patch *patch;
+	const struct xp_code *code;
+	struct xp_twin *twin;
+	const struct xp_snippet *next;
+	const char *inserted;
+	struct moved *moved;
+	bool failed;
+};
+
+static void add_snippets(struct splicer *s, uint32_t inst)
+{
+	const struct xp_snippet *end = s->patch->snippets.items + s->patch->snippets.count;
+
+	for (; s->next < end && s->next->inst == inst; s->next++)
+		xp_array_for_each(line, &s->next->lines) {
+			struct xp_relocation relocation = {
+				.symbol = XP_SYMBOL_COUNTERS,
+				.type = line->relocation,
+				.offset = s->twin->code.count + IMMEDIATE_OFFSET,
+				.addend = line->addend,
+			};
+
+			if (line->relocation)
+				s->failed |= xp_array_push(&s->twin->relocations, relocation) != 0;
+			xp_buffer_append(&s->twin->code, s->inserted, XP_INSERTED_BYTES);
+			s->inserted += XP_INSERTED_BYTES;
+		}
+}
+
+static void lay_out(struct splicer *s)
+{
+	struct xp_buffer *out = &s->twin->code;
+
+	for (uint32_t i = 0; i < s->code->count; i++) {
+		const struct xp_inst *inst = &s->code->insts[i];
+
+		s->moved[i].label_pc = out->count;
+		if (!xp_inst_rejoins(inst))
+			add_snippets(s, i);
+		s->moved[i].new_pc = out->count;
+		xp_buffer_append(out, s->patch->kernel->code + inst->pc, inst->size_bytes);
+		add_snippets(s, i);
+	}
+}
+
+static int retarget(struct splicer *s, const struct xp_inst *branch, int32_t offset,
+		    unsigned int field, struct xp_error *error)
+{
+	const struct xp_inst *target = xp_code_at(s->code, (int64_t)branch->pc + offset);
+	uint32_t new_pc = s->moved[branch - s->code->insts].new_pc;
+	const struct moved *moved;
+
+	if (!target)
+		return xp_fail(error, ENOTSUP, "the branch at 0x%x leads to no instruction",
+			       branch->pc);
+	moved = &s->moved[target - s->code->insts];
+	/* A break's UIP does not say where to go on but which while ends the loop. */
+	offset = (branch->op == XP_OP_BREAK && field == UIP_OFFSET ? moved->new_pc
+								   : moved->label_pc) -
+		 new_pc;
+	memcpy(s->twin->code.items + new_pc + field, &offset, sizeof(offset));
+	return 0;
+}
+
+static int move_relocation(struct splicer *s, struct xp_relocation relocation,
+			   struct xp_error *error)
+{
+	const struct xp_inst *inst = NULL;
+
+	for (unsigned int back = 0; !inst && back < XP_INSERTED_BYTES; back++)
+		inst = xp_code_at(s->code, (int64_t)relocation.offset - back);
+	if (!inst)
+		return xp_fail(error, ENOTSUP, "a relocation lies outside its code");
+	relocation.offset += s->moved[inst - s->code->insts].new_pc - inst->pc;
+	return xp_array_push(&s->twin->relocations, relocation) ? xp_fail_memory(error) : 0;
+}
+
+int xp_splice(const struct xp_patch *patch, const char *inserted, struct xp_twin *twin,
+	      struct xp_error *error)
+{
+	const struct xp_code *code = patch->cfg->code;
+	XP_AUTO_FREE struct moved *moved = calloc(code->count, sizeof(*moved));
+	struct splicer s = { patch, code, twin, patch->snippets.items, inserted, moved, false };
+	int err = 0;
+
+	if (moved)
+		lay_out(&s);
+	if (!moved || s.failed || twin->code.failed)
+		return xp_fail_memory(error);
+	for (const struct xp_inst *inst = code->insts; !err && inst < code->insts + code->count;
+	     inst++) {
+		if (inst->target_count >= 1)
+			err = retarget(&s, inst, inst->jip, IMMEDIATE_OFFSET, error);
+		if (inst->target_count >= 2)
+			err = err ?: retarget(&s, inst, inst->uip, UIP_OFFSET, error);
+	}
+	xp_array_for_each(relocation, &patch->zebin->relocations)
+		if (!err && relocation->section == patch->kernel->section)
+			err = move_relocation(&s, *relocation, error);
+	return err;
+}

@@ -1,0 +1,198 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives a snippet its scoreboard annotations.
+ *
+ * The original instructions keep theirs. A distance that now spans inserted code names a later
+ * instruction of the same pipe than it did, and pipes retire in order, so it waits at least as
+ * long.
+ *
+ * A snippet starts by waiting for whatever may still use its registers, and ends only when it has
+ * let go of all that it borrowed. Registers that a tool keeps are written by snippets alone, in the
+ * integer pipe, so the first instruction's wait on that pipe covers them.
+ */
+#include <stdio.h>
+#include <string.h>
+
+#include "injector/rewrite/passes.h"
+
+#define MAX_DISTANCE 7
+#define TOKENS_EVERYWHERE 16
+
+struct pass {
+	const struct xp_patch *patch;
+	struct xp_snippet_lines out;
+	struct xp_inflight inflight;
+	unsigned int token;
+	bool sent;
+	bool borrows_pending; /* an integer instruction that nothing waited for has a borrowed
+				 register */
+	/* The snippet's integer instructions that may not have retired, the latest first. */
+	struct xp_accesses pending[MAX_DISTANCE];
+	unsigned int pending_count;
+};
+
+static bool spans_overlap(const struct xp_span *a, const struct xp_span *b)
+{
+	return a->start < b->start + (b->count - 1) * b->stride + b->size &&
+	       b->start < a->start + (a->count - 1) * a->stride + a->size;
+}
+
+static bool accesses_overlap(const struct xp_accesses *a, const struct xp_accesses *b)
+{
+	for (unsigned int i = 0; i < a->count; i++)
+		for (unsigned int j = 0; j < b->count; j++)
+			if (spans_overlap(&a->spans[i], &b->spans[j]))
+				return true;
+	return false;
+}
+
+/* The scoreboard does not follow these; an access and the next instruction must both wait for all.
+ */
+static bool uses_special_register(const struct xp_inst *inst)
+{
+	return xp_inst_uses_file(inst, XP_FILE_STATE) || xp_inst_uses_file(inst, XP_FILE_CONTROL) ||
+	       xp_inst_uses_file(inst, XP_FILE_CE);
+}
+
+static unsigned int choose_token(const struct pass *pass)
+{
+	static const struct xp_regs none;
+	unsigned int idle = 0;
+
+	for (unsigned int token = TOKENS_EVERYWHERE; token--;) {
+		if (!(pass->patch->tokens_used >> token & 1))
+			return token;
+		if (!memcmp(&pass->inflight.reading[token], &none, sizeof(none)) &&
+		    !memcmp(&pass->inflight.writing[token], &none, sizeof(none)))
+			idle = token;
+	}
+	return idle;
+}
+
+static void wait_for_token(struct pass *pass, unsigned int token, enum xp_token_use use)
+{
+	struct xp_inst sync = { .op = XP_OP_SYNC, .swsb = { .token = token, .token_use = use } };
+
+	xp_snippet_lines_add(&pass->out, "(W) sync.nop null {$%u.%s}", token,
+			     use == XP_TOKEN_DST ? "dst" : "src");
+	xp_inflight_step(&pass->inflight, pass->patch->platform, &sync);
+}
+
+static void wait_for_sends(struct pass *pass, const struct xp_regs *touched,
+			   const struct xp_regs *written)
+{
+	for (unsigned int token = 0; token < XP_TOKEN_COUNT; token++)
+		if (xp_regs_overlap(&pass->inflight.writing[token], touched))
+			wait_for_token(pass, token, XP_TOKEN_DST);
+		else if (xp_regs_overlap(&pass->inflight.reading[token], written))
+			wait_for_token(pass, token, XP_TOKEN_SRC);
+}
+
+/* How far back the latest instruction is that writes what this one touches, or 0. */
+static unsigned int distance_needed(const struct pass *pass, const struct xp_footprint *footprint)
+{
+	for (unsigned int i = 0; i < pass->pending_count; i++)
+		if (accesses_overlap(&pass->pending[i], &footprint->reads) ||
+		    accesses_overlap(&pass->pending[i], &footprint->writes))
+			return i + 1;
+	/* Older ones are forgotten, so nothing may go past without waiting for them. */
+	return pass->pending_count == MAX_DISTANCE ? MAX_DISTANCE : 0;
+}
+
+static const char *pipe_prefix(const struct pass *pass, bool all_pipes)
+{
+	if (!xp_platform_has(pass->patch->platform, XP_CAP_PIPES))
+		return "";
+	return all_pipes ? "A" : "I";
+}
+
+static bool is_borrowed(const struct xp_patch *patch, const struct xp_regs *regs)
+{
+	struct xp_regs kept = patch->kept;
+
+	return xp_regs_merge(&kept, regs);
+}
+
+static void annotate(struct pass *pass, struct xp_snippet_line *line, unsigned int distance,
+		     bool all_pipes, bool is_send)
+{
+	char *end = strchr(line->text, '\0');
+	size_t room = line->text + sizeof(line->text) - end;
+
+	if (is_send)
+		snprintf(end, room, " {%s@%u,$%u}", pipe_prefix(pass, true), distance, pass->token);
+	else if (distance)
+		snprintf(end, room, " {%s@%u}", pipe_prefix(pass, all_pipes), distance);
+	pass->out.failed |= xp_array_push(&pass->out, *line) != 0;
+}
+
+/* `forced` is the pipe in which it must wait for the instruction before it, or XP_PIPE_NONE. */
+static void add_instruction(struct pass *pass, struct xp_snippet_line *line, struct xp_inst inst,
+			    enum xp_pipe forced)
+{
+	const struct xp_platform *platform = pass->patch->platform;
+	struct xp_regs touched = { 0 }, written = { 0 };
+	bool is_send = xp_inst_is_send(&inst);
+	struct xp_footprint footprint;
+	unsigned int distance;
+
+	xp_inst_footprint(platform, &inst, &footprint);
+	xp_regs_add_accesses(&written, platform, &footprint.writes);
+	xp_regs_add_accesses(&touched, platform, &footprint.reads);
+	xp_regs_merge(&touched, &written);
+	wait_for_sends(pass, &touched, &written);
+
+	distance = forced || is_send ? 1 : distance_needed(pass, &footprint);
+	annotate(pass, line, distance, forced == XP_PIPE_ALL, is_send);
+	if (distance)
+		pass->pending_count = MIN(pass->pending_count, distance - 1);
+	if (is_send) {
+		inst.swsb = (struct xp_swsb){ .token = pass->token, .token_use = XP_TOKEN_SET };
+		xp_inflight_step(&pass->inflight, platform, &inst);
+		pass->sent = true;
+		pass->borrows_pending = false;
+		return;
+	}
+	memmove(&pass->pending[1], &pass->pending[0],
+		pass->pending_count++ * sizeof(pass->pending[0]));
+	pass->pending[0] = footprint.writes;
+	pass->borrows_pending |= is_borrowed(pass->patch, &touched);
+}
+
+static void release(struct pass *pass)
+{
+	struct xp_regs all;
+
+	memset(&all, 0xff, sizeof(all));
+	if (pass->sent && xp_regs_overlap(&pass->inflight.writing[pass->token], &all))
+		wait_for_token(pass, pass->token, XP_TOKEN_DST);
+	else if (pass->sent && xp_regs_overlap(&pass->inflight.reading[pass->token], &all))
+		wait_for_token(pass, pass->token, XP_TOKEN_SRC);
+	if (pass->borrows_pending)
+		xp_snippet_lines_add(&pass->out, "(W) sync.nop null {%s@1}",
+				     pipe_prefix(pass, false));
+}
+
+void xp_add_waits(const struct xp_patch *patch, struct xp_snippet *snippet,
+		  const struct xp_inst *insts)
+{
+	const struct xp_inst *original = patch->cfg->code->insts;
+	struct pass pass = { .patch = patch, .inflight = patch->inflight[snippet->block] };
+	bool after_special = snippet->inst && uses_special_register(&original[snippet->inst - 1]);
+	enum xp_pipe forced =
+		snippet->temp_count || after_special || !snippet->block ? XP_PIPE_ALL : XP_PIPE_INT;
+
+	for (uint32_t i = patch->cfg->blocks.items[snippet->block].first; i < snippet->inst; i++)
+		xp_inflight_step(&pass.inflight, patch->platform, &original[i]);
+	pass.token = choose_token(&pass);
+	for (size_t i = 0; i < snippet->lines.count; i++) {
+		bool special = uses_special_register(&insts[i]);
+
+		add_instruction(&pass, &snippet->lines.items[i], insts[i],
+				special ? XP_PIPE_ALL : forced);
+		forced = special ? XP_PIPE_ALL : XP_PIPE_NONE;
+	}
+	release(&pass);
+	xp_array_free(&snippet->lines);
+	snippet->lines = pass.out;
+}

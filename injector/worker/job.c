@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+#include "injector/worker/job.h"
+
+#include <fnmatch.h>
+
+#include "injector/rewrite/module.h"
+
+#define MAX_COUNTERS_BYTES (256u << 20)
+
+static int decode(const struct xp_job *job, struct xp_job_kernel *entry)
+{
+	const struct xp_zebin_kernel *kernel = entry->kernel;
+
+	return xp_code_decode(job->zebin->platform, kernel->code, kernel->code_bytes, &entry->code,
+			      &entry->reason)
+		       ?: xp_cfg_build(entry->code, kernel->entry_pc, &entry->cfg, &entry->reason);
+}
+
+static int instrument(struct xp_job *job, const struct xp_job_options *options,
+		      struct xp_job_kernel *entry, struct xp_twin *twin)
+{
+	struct xp_error *error = &entry->reason;
+	struct xp_patch patch;
+	int err;
+
+	if (options->kernel_glob && fnmatch(options->kernel_glob, entry->kernel->name, 0))
+		return xp_fail(error, ENOENT, "not selected by -k");
+	if (job->counters_bytes > MAX_COUNTERS_BYTES)
+		return xp_fail(error, E2BIG,
+			       "the module's counters have reached the limit of %u MiB",
+			       MAX_COUNTERS_BYTES >> 20);
+	err = xp_patch_open(&patch, job->zebin, entry->kernel, entry->cfg, error) ?: xp_count_instrument(&patch, options->placement, job->counters_bytes, &entry->plan, error) ?: xp_patch_apply(&patch, twin, error);
+	xp_patch_close(&patch);
+	if (!err)
+		job->counters_bytes += entry->plan.layout.buckets * entry->plan.layout.bucket_bytes;
+	return err;
+}
+
+static void refuse_all(struct xp_job *job, const struct xp_error *error)
+{
+	xp_array_for_each(entry, &job->kernels) {
+		entry->has_twin = false;
+		if (!entry->reason.text[0])
+			entry->reason = *error;
+	}
+	xp_buffer_free(&job->rewritten);
+	job->counters_bytes = 0;
+}
+
+static int rewrite(struct xp_job *job, const struct xp_job_options *options, struct xp_error *error)
+{
+	XP_AUTO_FREE struct xp_twin *twins = calloc(job->kernels.count + 1, sizeof(*twins));
+	size_t count = 0;
+	int err = twins ? xp_module_check_names(job->zebin, error) : xp_fail_memory(error);
+
+	if (err)
+		return err;
+	xp_array_for_each(entry, &job->kernels) {
+		entry->has_twin = entry->cfg && !instrument(job, options, entry, &twins[count]);
+		count += entry->has_twin;
+	}
+	if (count)
+		err = xp_module_write(job->zebin, twins, count, job->counters_bytes,
+				      &job->rewritten, error);
+	while (count)
+		xp_twin_free(&twins[--count]);
+	return err;
+}
+
+void xp_job_run(const struct xp_job_options *options, const void *bytes, size_t size,
+		struct xp_job *job)
+{
+	struct xp_error error;
+
+	*job = (struct xp_job){ 0 };
+	if (xp_zebin_open(bytes, size, &job->zebin, &job->reason))
+		return;
+	if (!xp_array_extend(&job->kernels, job->zebin->kernels.count)) {
+		xp_error_set(&job->reason, "out of memory");
+		return;
+	}
+	for (size_t i = 0; i < job->kernels.count; i++) {
+		job->kernels.items[i].kernel = &job->zebin->kernels.items[i];
+		decode(job, &job->kernels.items[i]);
+	}
+	if (options->count && rewrite(job, options, &error))
+		refuse_all(job, &error);
+}
+
+void xp_job_free(struct xp_job *job)
+{
+	xp_array_for_each(entry, &job->kernels) {
+		xp_count_plan_free(&entry->plan);
+		xp_cfg_free(entry->cfg);
+		xp_code_free(entry->code);
+	}
+	xp_array_free(&job->kernels);
+	xp_buffer_free(&job->rewritten);
+	xp_zebin_close(job->zebin);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: MIT */
+/* One module in the worker: what was asked for, and what became of each kernel. */
+#pragma once
+
+#include "injector/tools/count.h"
+
+struct xp_job_options {
+	bool count;
+	enum xp_placement placement;
+	const char *kernel_glob; /* NULL: every kernel */
+};
+
+struct xp_job_kernel {
+	const struct xp_zebin_kernel *kernel;
+	struct xp_code *code; /* these two are NULL if it cannot be decoded */
+	struct xp_cfg *cfg;
+	bool has_twin;
+	struct xp_count_plan plan;
+	struct xp_error reason; /* why it has none */
+};
+
+struct xp_job {
+	struct xp_zebin *zebin; /* NULL if the module cannot be read */
+	struct xp_error reason; /* why not */
+	XP_ARRAY(struct xp_job_kernel) kernels;
+	uint32_t counters_bytes;
+	struct xp_buffer rewritten; /* empty if no kernel has a twin */
+};
+
+/* Every failure ends up as a reason in `job`. */
+void xp_job_run(const struct xp_job_options *options, const void *bytes, size_t size,
+		struct xp_job *job);
+void xp_job_free(struct xp_job *job);
+
+/* Appends the records of common/worker.h. */
+void xp_job_describe(const struct xp_job *job, struct xp_buffer *out);
