@@ -20,8 +20,8 @@ static const struct xp_column columns[] = {
 static const char sql[] =
 	"SELECT totals.*, path AS file, line, base_name(path) || ':' || line AS place "
 	"FROM (SELECT chosen.*, block, min(pc) AS pc, count(*) AS static_instructions, "
-	"             min(iif(line NOT NULL, pc, NULL)) AS first_line_pc, threads, "
-	"lanes, " XP_INSTRUCTION_SUMS
+	"             min(iif(line NOT NULL, pc, NULL)) AS first_line_pc, "
+	"             threads, lanes, " XP_INSTRUCTION_SUMS
 	"      FROM chosen CROSS JOIN executed USING (kernel_id) WHERE threads NOT NULL "
 	"      GROUP BY kernel_id, block) AS totals "
 	"LEFT JOIN instructions AS i ON i.kernel_id = totals.kernel_id AND i.pc = first_line_pc "

@@ -24,7 +24,7 @@ static const char sql[] =
 	"       coalesce(submitted, 0) AS submissions, "
 	"       CASE WHEN has_launches THEN coalesce(carried, 0) END AS launches, "
 	"       CASE WHEN has_launches THEN coalesce(names, '') END AS kernels "
-	"FROM contexts JOIN processes ON processes.id = process_id JOIN timebase "
+	"FROM contexts JOIN processes ON processes.id = process_id JOIN run_facts "
 	"LEFT JOIN (SELECT context_id AS id, count(*) AS submitted FROM submissions "
 	"           GROUP BY context_id) AS work ON work.id = contexts.id "
 	"LEFT JOIN (SELECT context_id, sum(n) AS carried, group_concat(kernel, char(10)) AS names "

@@ -8,15 +8,17 @@
 
 #include "user/views/view.h"
 
+/* clang-format off */
 static const struct {
 	const char *name;
 	const char *sql;
 } tables[] = {
 	/* One row. The views give times from `origin_ns` on. */
-	{ "timebase", "CREATE TEMP TABLE timebase AS "
-		      "SELECT coalesce((SELECT start_ns FROM recording), 0) AS origin_ns, "
-		      "       EXISTS (SELECT 1 FROM devices WHERE is_virtual) AS simulated, "
-		      "       recorded('time') OR recorded('count') AS has_launches" },
+	{ "run_facts",
+	  "CREATE TEMP TABLE run_facts AS "
+	  "SELECT coalesce((SELECT start_ns FROM recording), 0) AS origin_ns, "
+	  "       EXISTS (SELECT 1 FROM devices WHERE is_virtual) AS simulated, "
+	  "       recorded('time') OR recorded('count') AS has_launches" },
 
 	{ "worded_notes",
 	  "CREATE TEMP TABLE worded_notes AS "
@@ -24,11 +26,12 @@ static const struct {
 	  "FROM notes LEFT JOIN processes ON processes.id = process_id ORDER BY notes.rowid" },
 
 	/* The kernels that -k lets through. */
-	{ "named", "CREATE TEMP TABLE named (kernel_id INTEGER PRIMARY KEY, kernel, symbol, code, "
-		   "                         kernel_simd, grf_count, no_lines_reason); "
-		   "INSERT INTO named SELECT id, readable(name), name, code, simd, grf_count, "
-		   "no_lines_reason "
-		   "FROM kernels WHERE wanted(name)" },
+	{ "named",
+	  "CREATE TEMP TABLE named (kernel_id INTEGER PRIMARY KEY, kernel, symbol, code, "
+	  "                         kernel_simd, grf_count, no_lines_reason); "
+	  "INSERT INTO named "
+	  "SELECT id, readable(name), name, code, simd, grf_count, no_lines_reason "
+	  "FROM kernels WHERE wanted(name)" },
 
 	/* The counts of each kernel in each process. */
 	{ "count_totals",
@@ -46,8 +49,8 @@ static const struct {
 	  "CREATE TEMP TABLE chosen AS "
 	  "SELECT named.*, sum(instructions) AS kernel_instructions, "
 	  "       row_number() OVER (ORDER BY sum(instructions) DESC, kernel, kernel_id) AS rank, "
-	  "       kernel || coalesce(' (SIMD' || kernel_simd || ', code ' || code || ')', '') AS "
-	  "title "
+	  "       kernel || coalesce(' (SIMD' || kernel_simd || ', code ' || code || ')', '') "
+	  "           AS title "
 	  "FROM named JOIN process_kernels USING (kernel_id) "
 	  "LEFT JOIN count_totals USING (process_id, kernel_id) GROUP BY kernel_id; "
 	  "CREATE UNIQUE INDEX chosen_id ON chosen (kernel_id)" },
@@ -65,13 +68,14 @@ static const struct {
 	  "FROM instructions LEFT JOIN block_totals USING (kernel_id, block)" },
 
 	/* The counts of each line of each counted kernel. One row has those without a line. */
-	{ "line_totals", "CREATE TEMP TABLE line_totals AS "
-			 "SELECT chosen.*, source_id, path AS file, line, count(*) AS "
-			 "static_instructions, " XP_INSTRUCTION_SUMS
-			 "FROM chosen CROSS JOIN executed USING (kernel_id) "
-			 "LEFT JOIN sources ON sources.id = source_id WHERE threads NOT NULL "
-			 "GROUP BY kernel_id, source_id, line; "
-			 "CREATE INDEX line_totals_id ON line_totals (kernel_id)" },
+	{ "line_totals",
+	  "CREATE TEMP TABLE line_totals AS "
+	  "SELECT chosen.*, source_id, path AS file, line, count(*) AS static_instructions, "
+	  XP_INSTRUCTION_SUMS
+	  "FROM chosen CROSS JOIN executed USING (kernel_id) "
+	  "LEFT JOIN sources ON sources.id = source_id WHERE threads NOT NULL "
+	  "GROUP BY kernel_id, source_id, line; "
+	  "CREATE INDEX line_totals_id ON line_totals (kernel_id)" },
 
 	/* The launches of each kernel, and the copies and the fills, of each process. */
 	{ "launch_totals",
@@ -95,6 +99,7 @@ static const struct {
 	  "LEFT JOIN launch_totals USING (process_id, kernel_id) "
 	  "LEFT JOIN count_totals USING (process_id, kernel_id)" },
 };
+/* clang-format on */
 
 int xp_derive_tables(struct xp_report *report, const char *sql)
 {

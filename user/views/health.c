@@ -25,7 +25,7 @@ static const char sql[] =
 	"       strftime('%Y-%m-%dT%H:%M:%SZ', started_unix_s, 'unixepoch') AS started, "
 	"       (SELECT coalesce(group_concat(replace(note, char(10), ' '), char(10)), '') "
 	"        FROM worded_notes) AS notes "
-	"FROM timebase LEFT JOIN recording";
+	"FROM run_facts LEFT JOIN recording";
 
 static const struct xp_view view = {
 	.name = "health",

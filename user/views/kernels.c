@@ -31,7 +31,7 @@ static const char sql[] =
 	"       gpu_ns / timed_launches AS mean_ns, "
 	"       1.0 * lane_instructions / instructions / kernel_simd AS lane_use, "
 	"       iif(recorded('driver') AND seen, coalesce(carriers, 0), NULL) AS submissions "
-	"FROM kernel_totals JOIN processes ON processes.id = process_id JOIN timebase "
+	"FROM kernel_totals JOIN processes ON processes.id = process_id JOIN run_facts "
 	"LEFT JOIN (SELECT process_id, kernel_id, count(DISTINCT submission_id) AS carriers "
 	"           FROM launch_submissions CROSS JOIN launches ON launches.id = launch_id "
 	"           GROUP BY process_id, kernel_id) USING (process_id, kernel_id) "

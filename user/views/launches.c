@@ -29,21 +29,18 @@ static const struct xp_column columns[] = {
 };
 
 static const char sql[] =
-	"SELECT launches.id AS launch, pid, comm, container, tid, api, queue, kind, kernel, "
-	"symbol, "
-	"       code, call, global_size, local_size, bytes, simulated, threads, instructions, "
-	"       lane_instructions, call_start_ns - origin_ns AS start_ns, "
-	"       call_end_ns - call_start_ns AS call_ns, gpu_start_ns - origin_ns AS gpu_start_ns, "
-	"       gpu_end_ns - origin_ns AS gpu_end_ns, gpu_end_ns - gpu_start_ns AS gpu_ns, "
-	"       CASE WHEN recorded('driver') THEN (SELECT min(submission_id) FROM "
-	"launch_submissions "
-	"                                          WHERE launch_id = launches.id) END AS "
-	"submission, "
-	"       CASE WHEN recorded('driver') THEN (SELECT count(*) FROM launch_submissions "
-	"                                          WHERE launch_id = launches.id) END AS "
-	"submissions "
+	"SELECT launches.id AS launch, pid, comm, container, tid, api, queue, kind, call, "
+	"       kernel, symbol, code, global_size, local_size, bytes, simulated, "
+	"       threads, instructions, lane_instructions, "
+	"       call_start_ns - origin_ns AS start_ns, call_end_ns - call_start_ns AS call_ns, "
+	"       gpu_start_ns - origin_ns AS gpu_start_ns, gpu_end_ns - origin_ns AS gpu_end_ns, "
+	"       gpu_end_ns - gpu_start_ns AS gpu_ns, "
+	"       (SELECT min(submission_id) FROM launch_submissions "
+	"        WHERE launch_id = launches.id) AS submission, "
+	"       iif(recorded('driver'), (SELECT count(*) FROM launch_submissions "
+	"                                WHERE launch_id = launches.id), NULL) AS submissions "
 	"FROM launches CROSS JOIN processes ON processes.id = process_id "
-	"LEFT JOIN named USING (kernel_id) CROSS JOIN timebase "
+	"LEFT JOIN named USING (kernel_id) CROSS JOIN run_facts "
 	"WHERE symbol NOT NULL OR wanted(NULL) "
 	"ORDER BY launches.id";
 

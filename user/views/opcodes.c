@@ -14,8 +14,8 @@ static const struct xp_column columns[] = {
 };
 
 static const char sql[] =
-	"SELECT chosen.*, opcode, nullif(type, '') AS type, simd, count(*) AS "
-	"static_instructions, " XP_INSTRUCTION_SUMS
+	"SELECT chosen.*, opcode, nullif(type, '') AS type, simd, "
+	"       count(*) AS static_instructions, " XP_INSTRUCTION_SUMS
 	"FROM chosen CROSS JOIN executed USING (kernel_id) "
 	"GROUP BY kernel_id, opcode, nullif(type, ''), simd "
 	"ORDER BY rank, sum(threads) DESC, static_instructions DESC, opcode, type, simd";

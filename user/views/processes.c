@@ -27,7 +27,7 @@ static const char sql[] =
 	"       CASE WHEN recorded('driver') THEN coalesce(contexts, 0) END AS contexts, "
 	"       CASE WHEN recorded('driver') THEN coalesce(submissions, 0) END AS submissions, "
 	"       CASE WHEN recorded('driver') THEN coalesce(ioctls, 0) END AS ioctls "
-	"FROM (SELECT id AS process_id, * FROM processes) JOIN timebase "
+	"FROM (SELECT id AS process_id, * FROM processes) JOIN run_facts "
 	"LEFT JOIN (SELECT process_id, count(*) AS kernels, sum(launches) AS launches, "
 	"                  sum(gpu_ns) AS gpu_ns, sum(instructions) AS instructions, "
 	"                  sum(lane_instructions) AS lane_instructions "

@@ -25,14 +25,14 @@ static const char sql[] =
 	"       CASE WHEN has_launches THEN coalesce(names, '') END AS kernels "
 	"FROM submissions CROSS JOIN processes ON processes.id = submissions.process_id "
 	"LEFT JOIN contexts ON contexts.id = context_id "
-	"LEFT JOIN (SELECT submission_id, sum(n) AS carried, group_concat(kernel, char(10)) AS "
-	"names "
+	"LEFT JOIN (SELECT submission_id, sum(n) AS carried, "
+	"                  group_concat(kernel, char(10)) AS names "
 	"           FROM (SELECT submission_id, kernel_id, count(*) AS n "
 	"                 FROM launch_submissions CROSS JOIN launches ON launches.id = launch_id "
 	"                 GROUP BY submission_id, kernel_id) "
 	"           LEFT JOIN named USING (kernel_id) "
 	"           GROUP BY submission_id) ON submission_id = submissions.id "
-	"CROSS JOIN timebase "
+	"CROSS JOIN run_facts "
 	"ORDER BY submissions.id";
 
 static const struct xp_view view = {

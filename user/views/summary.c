@@ -32,8 +32,8 @@ static const struct xp_column columns[] = {
 
 static const char sql[] =
 	"SELECT command, exit_status, end_ns - start_ns AS duration_ns, tools, placement, "
-	"simulated, "
-	"       coalesce(complete, 0) AS complete, lost_events, sums.*, driver_totals.*, "
+	"       simulated, coalesce(complete, 0) AS complete, lost_events, "
+	"       sums.*, driver_totals.*, "
 	"       (SELECT coalesce(group_concat(format('%s (%s, %s)', coalesce(nullif(name, ''), "
 	"                        format('Intel GPU %04x', pci_id)), driver, node), char(10)), '') "
 	"        FROM devices) AS devices, "
@@ -42,10 +42,10 @@ static const char sql[] =
 	"        ORDER BY sum(gpu_ns) DESC, sum(instructions) DESC) AS top_kernel, "
 	"       CASE WHEN has_launches THEN coalesce(copy.copies, 0) END AS copies, "
 	"       CASE WHEN has_launches THEN iif(copy.copies, copy.bytes, 0) END AS copied_bytes "
-	"FROM timebase LEFT JOIN recording "
+	"FROM run_facts LEFT JOIN recording "
 	"LEFT JOIN (SELECT count(DISTINCT kernel_id) AS kernels, "
-	"                  count(DISTINCT iif(instrumented, NULL, kernel_id)) AS "
-	"uninstrumented_kernels, "
+	"                  count(DISTINCT iif(instrumented, NULL, kernel_id)) "
+	"                      AS uninstrumented_kernels, "
 	"                  coalesce(sum(launches), 0) AS launches, sum(gpu_ns) AS gpu_ns, "
 	"                  sum(threads) AS threads, sum(instructions) AS instructions, "
 	"                  sum(lane_instructions) AS lane_instructions "
@@ -69,9 +69,9 @@ static const struct xp_column kernel_columns[] = {
 };
 
 static const char kernels_sql[] =
-	"SELECT iif(count(*) OVER () > 6, format('Top 6 of %,d kernels', count(*) OVER ()), "
-	"'Kernels') "
-	"       AS title, kernel, sum(launches) AS launches, sum(gpu_ns) AS gpu_ns, "
+	"SELECT iif(count(*) OVER () <= 6, 'Kernels', "
+	"           format('Top 6 of %,d kernels', count(*) OVER ())) AS title, "
+	"       kernel, sum(launches) AS launches, sum(gpu_ns) AS gpu_ns, "
 	"       1.0 * sum(gpu_ns) / sum(sum(gpu_ns)) OVER () AS gpu_share, "
 	"       sum(instructions) AS instructions, "
 	"       1.0 * sum(lane_instructions) / sum(instructions) / kernel_simd AS lane_use "
@@ -116,12 +116,13 @@ static const struct xp_column gap_columns[] = {
 	{ 0 },
 };
 
-static const char gaps_sql[] = "SELECT 'Not counted' AS title, reason, "
-			       "       min(kernel) || iif(count(DISTINCT kernel_id) = 1, '', "
-			       "                          format(' and %,d more', count(DISTINCT "
-			       "kernel_id) - 1)) AS kernels "
-			       "FROM kernel_totals WHERE reason NOT NULL AND recorded('count') "
-			       "GROUP BY reason ORDER BY sum(gpu_ns) DESC, reason LIMIT 4";
+static const char gaps_sql[] =
+	"SELECT iif(count(*) OVER () <= 4, 'Not counted', "
+	"           format('Not counted (4 of %,d reasons)', count(*) OVER ())) AS title, reason, "
+	"       format(iif(count(DISTINCT kernel_id) = 1, '%s', '%s and %,d more'), "
+	"              min(kernel), count(DISTINCT kernel_id) - 1) AS kernels "
+	"FROM kernel_totals WHERE reason NOT NULL AND recorded('count') "
+	"GROUP BY reason ORDER BY sum(gpu_ns) DESC, reason LIMIT 4";
 
 static const struct {
 	const struct xp_column *columns;
@@ -144,12 +145,13 @@ static const struct xp_column head_columns[] = {
 	{ 0 },
 };
 
+/* The view's own query follows it. */
 static const char head_sql[] =
 	"SELECT command, tools || coalesce(' (' || placement || ' placement)', '') AS tools, "
 	"       CASE WHEN duration_ns + exit_status NOT NULL "
 	"       THEN format('exit status %d after %.2f s', exit_status, duration_ns / 1e9) "
-	"            || iif(processes > 1, format(', %,d processes', processes), '') END AS "
-	"result, "
+	"            || iif(processes > 1, format(', %,d processes', processes), '') "
+	"       END AS result, "
 	"       devices || iif(simulated, ', virtual: GPU times are simulated', '') AS device, "
 	"       CASE WHEN ioctls NOT NULL "
 	"       THEN format('ioctls: %,d (%,d failed), contexts: %,d, submissions: %,d', "
@@ -158,18 +160,18 @@ static const char head_sql[] =
 	"       || iif(lost_events, format(', %,d EVENTS LOST', lost_events), ', no events lost') "
 	"       AS health, "
 	"       (SELECT group_concat(iif(n <= 3, note, 'more in: xeprobe report health'), "
-	"char(10)) "
+	"                            char(10)) "
 	"        FROM (SELECT note, row_number() OVER () AS n FROM worded_notes LIMIT 4)) AS notes "
 	"FROM";
 
 static const char notes_sql[] =
-	"SELECT 'no kernel was launched' FROM timebase "
+	"SELECT 'no kernel was launched' FROM run_facts "
 	"WHERE has_launches AND wanted(NULL) AND NOT EXISTS (SELECT 1 FROM kernel_totals)";
 
 static const char next_sql[] =
-	"SELECT iif(EXISTS (SELECT 1 FROM kernel_totals), 'kernels|launches|', '') "
-	"       || iif(EXISTS (SELECT 1 FROM count_totals), 'lines|blocks|opcodes|', '') "
-	"       || iif(recorded('driver'), 'contexts|submissions|ioctls|', '') || 'processes'";
+	"SELECT iif(EXISTS (SELECT 1 FROM kernel_totals), 'kernels launches ', '') "
+	"       || iif(EXISTS (SELECT 1 FROM count_totals), 'lines blocks opcodes ', '') "
+	"       || iif(recorded('driver'), 'contexts submissions ioctls ', '') || 'processes'";
 
 static int print_section(struct xp_report *report, size_t index, struct xp_error *error)
 {
@@ -191,8 +193,9 @@ static int print_next_steps(struct xp_report *report, struct xp_error *error)
 
 	if (xp_query_next(&query)) {
 		fputc('\n', report->out);
-		xp_print_line(report->out, "More: xeprobe report %s%s%s", xp_query_text(&query, 0),
-			      is_default ? "" : " -i ", is_default ? "" : report->path);
+		xp_print_line(report->out, "More with `xeprobe report VIEW%s%s`: %s",
+			      is_default ? "" : " -i ", is_default ? "" : report->path,
+			      xp_query_text(&query, 0));
 	}
 	return xp_query_end(&query, error);
 }
