@@ -72,9 +72,9 @@ TABLES = {
                (3, "i915", "VERSION", 2, 0, 100)],
     "contexts": [(1, 1, "i915", 1, 5, 1, "compute0", ORIGIN + 1000, ORIGIN + 9_000_000),
                  (2, 1, "i915", 1, 6, 1, "copy0", ORIGIN + 2000, None)],
-    "submissions": [(1, 1, 1, 7, ORIGIN + 1_000_100, ORIGIN + 1_000_200, 9, 0),
-                    (2, 1, 1, 7, ORIGIN + 2_000_100, ORIGIN + 2_000_300, 9, 0),
-                    (3, 1, None, 7, ORIGIN + 3_000_000, ORIGIN + 3_000_050, None, 22)],
+    "submissions": [(1, 1, 1, 7, ORIGIN + 1_000_100, ORIGIN + 1_000_200, 9, 64, 0),
+                    (2, 1, 1, 7, ORIGIN + 2_000_100, ORIGIN + 2_000_300, 9, 64, 0),
+                    (3, 1, None, 7, ORIGIN + 3_000_000, ORIGIN + 3_000_050, None, None, 22)],
     "launch_submissions": [(1, 1), (2, 1), (2, 2), (3, 2), (4, 2)],
 }
 

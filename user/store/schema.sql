@@ -124,7 +124,7 @@ CREATE TABLE contexts (
 	client INTEGER NOT NULL,	-- the open file, numbered within the recording
 	handle INTEGER NOT NULL,	-- the driver's id for it within that file
 	vm INTEGER,
-	engine TEXT,			-- "compute0"
+	engine TEXT,			-- "compute0", or a list: "compute0,compute1"
 	created_ns INTEGER,
 	destroyed_ns INTEGER
 );
@@ -133,10 +133,11 @@ CREATE TABLE submissions (
 	id INTEGER PRIMARY KEY,
 	process_id INTEGER NOT NULL REFERENCES processes,
 	context_id INTEGER REFERENCES contexts,
-	tid INTEGER NOT NULL,
+	tid INTEGER NOT NULL,		-- as the thread itself sees it
 	start_ns INTEGER NOT NULL,	-- of the ioctl
 	end_ns INTEGER NOT NULL,
-	buffers INTEGER,
+	buffers INTEGER,		-- NULL on xe, whose submissions name none
+	batch_bytes INTEGER,		-- the length of its commands, where the uAPI gives it
 	error INTEGER NOT NULL		-- errno, or 0
 );
 

@@ -10,6 +10,7 @@ static const struct xp_column columns[] = {
 	{ "context", XP_COLUMN_ID, XP_SHOW_ALWAYS, NULL },
 	{ "engine", XP_COLUMN_TEXT, XP_SHOW_ALWAYS, NULL },
 	{ "buffers", XP_COLUMN_COUNT, XP_SHOW_ALWAYS, NULL },
+	{ "batch_bytes", XP_COLUMN_BYTES, XP_SHOW_IN_DATA, NULL },
 	{ "ioctl_ns", XP_COLUMN_DURATION, XP_SHOW_ALWAYS, "ioctl time" },
 	{ "error", XP_COLUMN_TEXT, XP_SHOW_IF_SET, NULL },
 	{ "launches", XP_COLUMN_COUNT, XP_SHOW_ALWAYS, NULL },
@@ -20,7 +21,7 @@ static const struct xp_column columns[] = {
 static const char sql[] =
 	"SELECT submissions.id AS submission, pid, comm, container, tid, context_id AS context, "
 	"       engine, buffers, start_ns - origin_ns AS start_ns, end_ns - start_ns AS ioctl_ns, "
-	"       errno_name(error) AS error, "
+	"       batch_bytes, errno_name(error) AS error, "
 	"       CASE WHEN has_launches THEN coalesce(carried, 0) END AS launches, "
 	"       CASE WHEN has_launches THEN coalesce(names, '') END AS kernels "
 	"FROM submissions CROSS JOIN processes ON processes.id = submissions.process_id "
