@@ -120,6 +120,7 @@ static _Noreturn void serve(const struct setup *setup)
 static void start_server(struct setup *setup)
 {
 	pid_t child;
+	int node;
 
 	setup->command = pidfd_open(getpid(), 0);
 	if (setup->command < 0 || (child = fork()) < 0)
@@ -135,8 +136,10 @@ static void start_server(struct setup *setup)
 	close(setup->fuse);
 	waitpid(child, NULL, 0);
 	/* This returns once the node is served. If it fails, the server has said why. */
-	if (access(XP_NODE_PATH, R_OK | W_OK))
+	node = open(XP_NODE_PATH, O_RDONLY);
+	if (node < 0)
 		_exit(EXIT_OWN_FAILURE);
+	close(node);
 }
 
 int main(int argc, char **argv)
@@ -152,6 +155,9 @@ int main(int argc, char **argv)
 	     xp_model_find(argv[XP_VGPU_DEVICE], &setup.model, &error)) ||
 	    xp_driver_find(argv[XP_VGPU_DRIVER], setup.model, &setup.driver, &error))
 		die(&error, EXIT_USAGE);
+	/* If standard error is closed, messages must not go to the next file that is opened. */
+	while (fcntl(STDERR_FILENO, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) >= 0)
+		;
 	setup.executor.fixed_order = argv[XP_VGPU_FIXED_ORDER][0];
 	if (xp_namespace_enter(&setup.fuse, &error) ||
 	    open_log(argv[XP_VGPU_TRUTH], &setup.executor.truth, &error) ||

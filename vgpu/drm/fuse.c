@@ -143,12 +143,6 @@ static void on_fallocate(const struct node *node, const void *body)
 	answer(node, node->request->unique, err, NULL, 0);
 }
 
-static void on_access(const struct node *node, const void *body)
-{
-	(void)body;
-	pass_on(node, &(struct xp_link_message){ .kind = XP_LINK_READY });
-}
-
 /* File 0 is the one that the GPU opens, to map its memory. */
 static void on_open(const struct node *node, const void *body)
 {
@@ -187,11 +181,9 @@ static void on_interrupt(const struct node *node, const void *body)
 }
 
 static void (*const handlers[])(const struct node *node, const void *body) = {
-	[FUSE_INIT] = on_init,	     [FUSE_GETATTR] = on_getattr,
-	[FUSE_STATFS] = on_statfs,   [FUSE_READ] = on_read,
-	[FUSE_WRITE] = on_write,     [FUSE_FALLOCATE] = on_fallocate,
-	[FUSE_ACCESS] = on_access,   [FUSE_OPEN] = on_open,
-	[FUSE_RELEASE] = on_release, [FUSE_INTERRUPT] = on_interrupt,
+	[FUSE_INIT] = on_init,	 [FUSE_GETATTR] = on_getattr, [FUSE_STATFS] = on_statfs,
+	[FUSE_READ] = on_read,	 [FUSE_WRITE] = on_write,     [FUSE_FALLOCATE] = on_fallocate,
+	[FUSE_OPEN] = on_open,	 [FUSE_RELEASE] = on_release, [FUSE_INTERRUPT] = on_interrupt,
 	[FUSE_IOCTL] = on_ioctl,
 };
 

@@ -10,7 +10,6 @@
 #define XP_LINK_MAX_ARGUMENT_BYTES 512
 
 enum xp_link_kind {
-	XP_LINK_READY,	   /* answered as soon as the GPU has started */
 	XP_LINK_OPEN,	   /* the answer names the new file */
 	XP_LINK_RELEASE,   /* the last descriptor and mapping of a file have gone */
 	XP_LINK_IOCTL,	   /* the argument travels both ways */

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/queue.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "vgpu/drm/driver.h"
@@ -86,10 +87,8 @@ static int handle(struct xp_link_message *message, struct xp_call *call)
 		return 0;
 	case XP_LINK_INTERRUPT:
 		interrupt(message->id);
-		return 0;
-	default:
-		return 0;
 	}
+	return 0;
 }
 
 static void *serve(void *unused);
@@ -128,7 +127,8 @@ static void *serve(void *unused)
 int xp_server_run(const struct xp_model *model, const struct xp_driver *driver, int link,
 		  int command, struct xp_error *error)
 {
-	int node = open(XP_NODE_PATH, O_RDWR | O_CLOEXEC);
+	/* The kernel learns the node's size and owner only from a stat. */
+	int node = stat(XP_NODE_PATH, &(struct stat){ 0 }) ? -1 : open(XP_NODE_PATH, O_RDWR);
 	int err = node < 0 ? xp_fail_errno(error, "cannot open " XP_NODE_PATH)
 			   : xp_store_open(node, error);
 
