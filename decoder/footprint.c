@@ -163,16 +163,18 @@ static void add_flag(const struct xp_inst *inst, unsigned int group, struct xp_a
 	add_bytes(accesses, XP_SPACE_FLAG + first / 8, howmany(first % 8 + channels, 8));
 }
 
-static void add_implied_accumulator(const struct xp_platform *platform, const struct xp_inst *inst,
-				    struct xp_footprint *out)
+/* The product of two dwords stands in the accumulator with all its 64 bits. */
+static void add_accumulator(const struct xp_platform *platform, const struct xp_inst *inst,
+			    struct xp_footprint *out)
 {
 	enum xp_op op = inst->op;
 	bool high_product = op == XP_OP_MACH || op == XP_OP_MACL;
-	unsigned int size = MAX(xp_type_bytes(inst->dst.type), 2);
-	/* It is addressed like the destination, so take the whole of each register. */
 	unsigned int bytes =
-		roundup(inst->exec_size * size * MAX(inst->dst.vstride, 1), platform->grf_bytes);
+		inst->exec_size * MAX(xp_type_bytes(inst->dst.type), 2) * (high_product ? 2 : 1);
 
+	if (op == XP_OP_MUL && inst->dst.file == XP_FILE_ACC &&
+	    (inst->dst.type == XP_TYPE_D || inst->dst.type == XP_TYPE_UD))
+		add_bytes(&out->writes, operand_start(platform, &inst->dst), 2 * bytes);
 	if (high_product || op == XP_OP_MAC)
 		add_bytes(&out->reads, XP_SPACE_ACC, bytes);
 	if (high_product || op == XP_OP_ADDC || op == XP_OP_SUBB ||
@@ -195,7 +197,7 @@ void xp_inst_footprint(const struct xp_platform *platform, const struct xp_inst 
 		add_operand(platform, inst, &inst->dst, &out->writes, out);
 		for (unsigned int i = 0; i < inst->src_count; i++)
 			add_operand(platform, inst, &inst->src[i], &out->reads, out);
-		add_implied_accumulator(platform, inst, out);
+		add_accumulator(platform, inst, out);
 	}
 	if (inst->predicate)
 		add_flag(inst, inst->predicate_group, &out->reads);

@@ -32,7 +32,11 @@ struct xp_accesses {
 	bool any_grf; /* through an address register, or a payload whose length is in one */
 };
 
-/* With every channel enabled. Includes flags, address registers and the implied accumulator. */
+/*
+ * With every channel enabled. Includes flags, address registers and the implied accumulator. A send
+ * has the whole registers that its descriptor names, even if the message uses only part of the
+ * last.
+ */
 struct xp_footprint {
 	struct xp_accesses reads;
 	struct xp_accesses writes;

@@ -86,6 +86,10 @@ static void step_back(const struct xp_platform *platform, const struct xp_inst *
 	const struct xp_accesses *reads = &footprint.reads, *writes = &footprint.writes;
 
 	xp_inst_footprint(platform, inst, &footprint);
+	/* A narrow message may leave the rest of its register as it is. */
+	if (xp_inst_is_send(inst) && inst->no_mask && writes->count &&
+	    inst->exec_size * sizeof(uint32_t) < platform->grf_bytes)
+		footprint.writes.spans[0].size = inst->exec_size * sizeof(uint32_t);
 	if (!inst->predicate || inst->op == XP_OP_SEL)
 		for (unsigned int i = 0; i < writes->count; i++) {
 			mark(&needs->by_lane, &writes->spans[i], false);

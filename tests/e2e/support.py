@@ -41,12 +41,15 @@ def json_lines(path):
     return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
-def compile_kernels(source, output, *options, device="acm-g10", binary_format="zebin"):
+def compile_kernels(source, output, *options, device="acm-g10", binary_format="zebin", prefix=()):
     """Compiles an OpenCL C file with Intel's offline compiler and returns the binary's path."""
     output = Path(output)
-    run("ocloc", "-q", "-file", source, "-device", device, "--format", binary_format,
+    run(*prefix, "ocloc", "-q", "-file", source, "-device", device, "--format", binary_format,
         "-options", " ".join(options), "-out_dir", output.parent, "-output", output.name,
         "-output_no_suffix")
+    # Newer versions add a suffix all the same.
+    if (suffixed := Path(f"{output}.bin")).exists():
+        suffixed.replace(output)
     return output
 
 

@@ -1,0 +1,142 @@
+# SPDX-License-Identifier: MIT
+"""Runs other projects' suites on the virtual GPU, plain and under `count`, and checks the counts."""
+import argparse
+import os
+import random
+import re
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from subprocess import TimeoutExpired
+
+import exact
+from support import ROOT, run
+
+
+@dataclass
+class Result:
+    name: str
+    cases: Counter  # pass, fail, skip (the device lacks a feature), image, inexact
+    causes: list = field(default_factory=list)
+    launches: int = 0
+
+
+@cache
+def piglit_directory():
+    return Path(run(ROOT / "scripts/piglit").stdout.strip())
+
+
+class Piglit:
+    def __init__(self, path):
+        self.path, self.name = path, f"piglit {path.relative_to(piglit_directory())}"
+        self.command = [piglit_directory() / "bin/cl-program-tester", path]
+        self.env = {"LD_LIBRARY_PATH": str(piglit_directory() / "lib")}
+
+    @classmethod
+    def under(cls, folder):
+        return [cls(path) for path in sorted((piglit_directory() / folder).rglob("*"))
+                if path.suffix in (".cl", ".program_test")]
+
+    def cases(self, plain):
+        source = self.path.read_text(errors="replace")
+        results = Counter(re.findall(r'"subtest": \{.* : "(\w+)"\}', plain.stdout))
+        # Those that the program did not get to have its own result, if it had one.
+        verdict = "skip" if '"result": "skip"' in plain.stdout else "fail"
+        results[verdict] += max(len(re.findall(r"^\s*\[test\]", source, re.M)) - results.total(), 0)
+        if re.search(r"\bimage[123]d_t\b", source):
+            results["image"] = results.pop("fail", 0)
+        return +results
+
+
+class Clblast:
+    def __init__(self, routine):
+        self.name, self.command, self.env = f"CLBlast {routine}", [f"clblast_test_{routine}", "-q"], {}
+
+    @staticmethod
+    def cases(plain):
+        found = re.findall(r"(\d+) test\(s\) (passed|skipped|failed)", plain.stdout)
+        results = sum((Counter({word[:4]: int(count)}) for count, word in found), Counter())
+        return +(results + Counter(fail=plain.status != 0 and not results["fail"]))
+
+
+def clblast_routines():
+    return sorted(path.name.removeprefix("clblast_test_") for path in Path("/usr/bin").glob("clblast_test_x*"))
+
+
+SUITES = {
+    "piglit-execute": lambda: Piglit.under("tests/cl/program/execute"),
+    "piglit-generated": lambda: Piglit.under("generated_tests/cl"),
+    "clblast": lambda: [Clblast(routine) for routine in clblast_routines()],
+}
+
+
+def why_it_failed(plain):
+    lines = [line for line in (plain.stderr + plain.stdout).splitlines()
+             if re.search(r"^xeprobe|error|Error|Expecting", line)]
+    return lines[0].strip() if lines else f"exit status {plain.status}"
+
+
+def run_program(program, device, placements):
+    try:
+        plain, profiled, faults = exact.check(program.command, placements, device=device,
+                                              env=program.env, timeout=3600)
+    except TimeoutExpired:
+        return Result(program.name, Counter(fail=1), ["it took more than an hour"])
+    result = Result(program.name, program.cases(plain))
+    if result.cases["fail"]:
+        result.causes.append(why_it_failed(plain))
+    # A launch that the virtual GPU stopped has no count to compare.
+    if faults and result.cases["pass"] and not result.cases["image"]:
+        result.cases["inexact"] = result.cases.pop("pass")
+        result.causes += faults
+    result.launches = min((len(each.launches) for each in profiled.values()), default=0)
+    return result
+
+
+def run_programs(programs, device="dg2", placements=exact.PLACEMENTS, jobs=os.cpu_count()):
+    with ThreadPoolExecutor(jobs) as pool:
+        yield from pool.map(lambda program: run_program(program, device, placements), programs)
+
+
+def sample(programs, share):
+    """Always the same ones."""
+    return sorted(random.Random(1).sample(programs, round(len(programs) * share)),
+                  key=lambda program: program.name)
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="scripts/conformance", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--device", default="dg2")
+    parser.add_argument("--placements", default="tuned", help="tuned (default), naive, both with a comma, or ''")
+    parser.add_argument("--share", type=float, default=1, help="run a fixed random share of the programs")
+    parser.add_argument("--match", default="", help="run the programs whose name matches this expression")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+
+    failed = False
+    for suite in options.suites or SUITES:
+        programs = [each for each in sample(SUITES[suite](), options.share) if re.search(options.match, each.name)]
+        cases, launches = Counter(), 0
+        for result in run_programs(programs, options.device, [*filter(None, options.placements.split(","))],
+                                   options.jobs):
+            cases += result.cases
+            launches += result.launches
+            for cause in result.causes:
+                print(f"{result.name}: {cause}", flush=True)
+        tried = cases["pass"] + cases["fail"] + cases["inexact"]
+        print(f"{suite} on {options.device}: {len(programs)} programs, {cases['pass']} of {tried} cases pass "
+              f"({cases['pass'] / max(tried, 1):.1%}), {launches} launches compared; "
+              f"{cases['fail']} fail, {cases['inexact']} are not counted exactly; "
+              f"left out: {cases['image']} need images, {cases['skip']} other features", flush=True)
+        failed |= cases["pass"] < tried
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
