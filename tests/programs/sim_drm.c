@@ -19,6 +19,8 @@
 #define PAGE 4096
 #define BATCH_ADDRESS 0x100000
 #define DATA_ADDRESS 0x200000
+#define MI_BATCH_BUFFER_START 0x18800101
+#define MI_ATOMIC_INCREMENT 0x17800501
 #define MI_BATCH_BUFFER_END 0x05000000
 #define MI_STORE_DATA_IMM 0x10000002
 #define MI_SEMAPHORE_WAIT_EQUAL 0x0e00c002
@@ -34,21 +36,50 @@ static int open_node(void)
 	return fd;
 }
 
-static uint32_t *create(uint32_t *handle)
+static uint32_t create_unmapped(uint64_t size)
 {
-	struct drm_i915_gem_create object = { .size = PAGE };
-	struct drm_i915_gem_mmap_offset map = { .flags = I915_MMAP_OFFSET_FIXED };
-	void *bytes;
+	struct drm_i915_gem_create object = { .size = size };
 
 	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_CREATE, &object));
-	*handle = map.handle = object.handle;
+	return object.handle;
+}
+
+/* The object's first page. */
+static uint32_t *map_object(uint32_t handle)
+{
+	struct drm_i915_gem_mmap_offset map = { handle, .flags = I915_MMAP_OFFSET_FIXED };
+	void *bytes;
+
 	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_MMAP_OFFSET, &map));
 	bytes = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, node, (off_t)map.offset);
 	EXPECT(bytes != MAP_FAILED);
 	return bytes;
 }
 
-/* In a new context: waits until data[0] is 1, then stores 42 in data[1]. Yields the batch. */
+static uint32_t *create(uint32_t *handle)
+{
+	*handle = create_unmapped(PAGE);
+	return map_object(*handle);
+}
+
+/* Runs commands in a new context, with an object at DATA_ADDRESS. Yields the batch. */
+static uint32_t run_with(uint32_t handle, const uint32_t *commands, size_t size)
+{
+	struct drm_i915_gem_exec_object2 list[] = {
+		{ .handle = handle, .offset = DATA_ADDRESS, .flags = EXEC_OBJECT_PINNED },
+		{ .offset = BATCH_ADDRESS, .flags = EXEC_OBJECT_PINNED },
+	};
+	struct drm_i915_gem_execbuffer2 job = { .buffers_ptr = (uintptr_t)list, .buffer_count = 2 };
+	struct drm_i915_gem_context_create context = { 0 };
+
+	memcpy(create(&list[1].handle), commands, size);
+	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_CONTEXT_CREATE, &context));
+	job.rsvd1 = context.ctx_id;
+	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_EXECBUFFER2, &job));
+	return list[1].handle;
+}
+
+/* Waits until data[0] is 1, then stores 42 in data[1]. Yields the batch. */
 static uint32_t submit(void)
 {
 	static const uint32_t commands[] = {
@@ -63,23 +94,14 @@ static uint32_t submit(void)
 		MI_BATCH_BUFFER_END,
 	};
 	struct drm_i915_gem_userptr userptr = { .user_ptr = (uintptr_t)data, .user_size = PAGE };
-	struct drm_i915_gem_exec_object2 list[] = {
-		{ .offset = DATA_ADDRESS, .flags = EXEC_OBJECT_PINNED },
-		{ .offset = BATCH_ADDRESS, .flags = EXEC_OBJECT_PINNED },
-	};
-	struct drm_i915_gem_execbuffer2 job = { .buffers_ptr = (uintptr_t)list, .buffer_count = 2 };
-	struct drm_i915_gem_context_create context = { 0 };
+	uint32_t batch;
 
 	data[0] = data[1] = 0;
-	memcpy(create(&list[1].handle), commands, sizeof(commands));
 	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_USERPTR, &userptr));
-	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_CONTEXT_CREATE, &context));
-	list[0].handle = userptr.handle;
-	job.rsvd1 = context.ctx_id;
-	EXPECT(!ioctl(node, DRM_IOCTL_I915_GEM_EXECBUFFER2, &job));
+	batch = run_with(userptr.handle, commands, sizeof(commands));
 	/* The job holds what it needs. */
 	EXPECT(!drmCloseBufferHandle(node, userptr.handle));
-	return list[1].handle;
+	return batch;
 }
 
 static int wait_for(uint32_t handle, int64_t timeout_ns)
@@ -180,6 +202,25 @@ static void protected_pages_stay_reachable(void)
 	EXPECT(!mprotect(data, PAGE, PROT_READ | PROT_WRITE) && data[1] == 42);
 }
 
+/* The batch counts in two words for ever, so they differ by more than 1 if a write is lost. */
+static void an_object_in_use_can_be_mapped(void)
+{
+	static const uint32_t commands[] = {
+		MI_ATOMIC_INCREMENT,   DATA_ADDRESS,  0, MI_ATOMIC_INCREMENT, DATA_ADDRESS + 4, 0,
+		MI_BATCH_BUFFER_START, BATCH_ADDRESS, 0,
+	};
+	uint32_t handle = create_unmapped(1024 * PAGE);
+	const _Atomic uint64_t *both;
+	uint64_t counts;
+
+	run_with(handle, commands, sizeof(commands));
+	usleep(10000);
+	both = (_Atomic uint64_t *)map_object(handle);
+	for (uint64_t first = *both; (counts = *both) >> 32 < (first >> 32) + 10;)
+		usleep(1000);
+	EXPECT((uint32_t)(counts - (counts >> 32)) <= 1);
+}
+
 int main(void)
 {
 	drmVersion *version;
@@ -194,6 +235,7 @@ int main(void)
 	waits_end_at_timeouts_and_signals();
 	a_child_uses_its_own_memory_and_can_be_killed();
 	protected_pages_stay_reachable();
-	submit(); /* which the end of the process must cancel */
+	an_object_in_use_can_be_mapped();
+	submit(); /* the end of the process must cancel these two */
 	return 0;
 }

@@ -27,13 +27,10 @@ int xp_object_create(uint64_t size, struct xp_object **out)
 
 	if (err)
 		return err;
-	err = xp_store_allocate(size, &(*out)->store_offset);
-	if (err) {
+	err = xp_store_allocate(size, &(*out)->gem);
+	if (err)
 		free(*out);
-		return err;
-	}
-	(*out)->bytes = xp_store_bytes((*out)->store_offset);
-	return 0;
+	return err;
 }
 
 int xp_object_wrap(struct xp_process *process, uint64_t address, uint64_t size,
@@ -58,8 +55,7 @@ void xp_object_put(struct xp_object *object)
 {
 	if (!object || --object->references)
 		return;
-	if (object->store_offset)
-		xp_store_free(object->store_offset, object->size);
+	xp_store_free(&object->gem);
 	xp_shadow_free(object);
 	xp_process_put(object->process);
 	free(object);
@@ -80,8 +76,8 @@ int xp_object_share(struct xp_object *object, uint64_t *offset)
 {
 	if (object->process)
 		return -ENODEV;
-	*offset = object->store_offset;
-	return 0;
+	*offset = object->gem.offset;
+	return xp_store_share(&object->gem);
 }
 
 /* memcpy may move a word in pieces, or twice, and the client polls and resets such words. */
@@ -103,7 +99,7 @@ int xp_object_read(struct xp_object *object, uint64_t offset, void *bytes, size_
 	if (object->process)
 		return xp_process_read(object->process, object->process_address + offset, bytes,
 				       size);
-	copy(bytes, object->bytes + offset, size);
+	copy(bytes, object->gem.bytes + offset, size);
 	return 0;
 }
 
@@ -112,6 +108,7 @@ int xp_object_write(struct xp_object *object, uint64_t offset, const void *bytes
 	if (object->process)
 		return xp_process_write(object->process, object->process_address + offset, bytes,
 					size);
-	copy(object->bytes + offset, bytes, size);
+	object->gem.written = true;
+	copy(object->gem.bytes + offset, bytes, size);
 	return 0;
 }

@@ -11,13 +11,10 @@
 struct xp_object {
 	atomic_uint references;
 	uint64_t size;
-	pthread_mutex_t lock;
-
-	/* GEM */
-	uint8_t *bytes;
-	uint64_t store_offset;
+	struct xp_store_range gem;
 
 	/* userptr */
+	pthread_mutex_t lock; /* for the shadow */
 	struct xp_process *process;
 	uint64_t process_address;
 	bool checked;

@@ -83,6 +83,7 @@ static struct xp_view_part *find_part(struct xp_view *view, uint64_t address)
 	if (!xp_vm_find(view->vm, address, &new.binding))
 		return NULL;
 	object = new.binding.object;
+	new.bytes = object->gem.bytes;
 	if (object->process)
 		new.held = calloc(howmany(object->size, XP_SHADOW_CHUNK_BYTES), sizeof(bool));
 	if ((object->process && !new.held) || xp_array_push(&view->parts, new)) {
@@ -90,7 +91,6 @@ static struct xp_view_part *find_part(struct xp_view *view, uint64_t address)
 		xp_object_put(object);
 		return NULL;
 	}
-	view->parts.items[view->parts.count - 1].bytes = object->bytes;
 	return &view->parts.items[view->parts.count - 1];
 }
 
@@ -139,7 +139,8 @@ bool xp_view_map(void *context, uint64_t address, enum xp_eu_access access,
 	pthread_mutex_lock(&view->lock);
 	part = find_part(view, address);
 	if (part && !(access == XP_EU_WRITE && part->binding.read_only)) {
-		part->written |= access == XP_EU_WRITE;
+		if (access == XP_EU_WRITE)
+			part->written = part->binding.object->gem.written = true;
 		err = find_window(part, address, out);
 	}
 	view->client_gone |= err == -ESRCH;
