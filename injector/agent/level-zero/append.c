@@ -1,0 +1,161 @@
+/* SPDX-License-Identifier: MIT */
+/* The calls that append kernels, copies and fills to a list. */
+#include <string.h>
+
+#include "injector/agent/level-zero/list.h"
+#include "injector/agent/level-zero/newer.h"
+
+/* The call in progress. The tracing layer does not nest them. */
+static _Thread_local struct {
+	struct xp_ze_list *list;
+	size_t commands_before;
+	struct xp_ze_call call;
+} current;
+
+static void add_to_regular_list(struct xp_ze_list *list, const struct xp_ze_command *command)
+{
+	if (xp_array_push(&list->commands, *command))
+		xp_session_count_lost();
+	else if (command->launch.kernel)
+		xp_module_get(command->launch.kernel->module);
+}
+
+/* `event` is the call's signal event, or NULL for a launch that shares the next one's. */
+static void add(struct xp_launch launch, const char *name, ze_event_handle_t *event)
+{
+	struct xp_ze_list *list = current.list;
+	struct xp_ze_command command = { .launch = launch };
+
+	command.launch.call = name;
+	command.launch.event.api = XP_API_LEVEL_ZERO;
+	if (event && !*event) {
+		*event = xp_ze_event_take(list->device->context);
+		command.owns_event = *event;
+	}
+	command.event = event ? *event : NULL;
+	if (list->is_immediate)
+		xp_ze_call_add(&current.call, list, &command, list->queue_number);
+	else
+		add_to_regular_list(list, &command);
+	current.call.start_ns = xp_now_ns();
+}
+
+/* Takes the turn if it returns true. */
+static bool begin(ze_command_list_handle_t handle)
+{
+	xp_launches_prepare();
+	xp_turn_take();
+	current.list = xp_ze_list_find(handle);
+	if (!current.list) {
+		xp_turn_end();
+		return false;
+	}
+	current.commands_before = current.list->commands.count;
+	return true;
+}
+
+static void end(void)
+{
+	uint64_t end_ns = xp_now_ns();
+	XP_ZE_WITH_TURN;
+
+	if (current.list && xp_ze_has_failed)
+		xp_ze_list_cut(current.list, current.commands_before);
+	xp_ze_call_end(&current.call, end_ns, xp_ze_has_failed);
+	current.list = NULL;
+}
+
+/* `groups` is NULL where only the device knows them, and `size` where the kernel has it. */
+static struct xp_launch kernel(ze_kernel_handle_t handle, const ze_group_count_t *groups,
+			       const uint32_t *size)
+{
+	struct xp_launch launch = { 0 };
+	struct xp_agent_launch *event = &launch.event;
+
+	xp_ze_describe_kernel(handle, &launch);
+	if (size)
+		memcpy(event->local_size, size, sizeof(event->local_size));
+	if (groups) {
+		event->global_size[0] = (uint64_t)groups->groupCountX * event->local_size[0];
+		event->global_size[1] = (uint64_t)groups->groupCountY * event->local_size[1];
+		event->global_size[2] = (uint64_t)groups->groupCountZ * event->local_size[2];
+	}
+	return launch;
+}
+
+static struct xp_launch copy(uint64_t bytes)
+{
+	return (struct xp_launch){ .event = { .kind = XP_LAUNCH_COPY, .bytes = bytes } };
+}
+
+static struct xp_launch fill(uint64_t bytes)
+{
+	return (struct xp_launch){ .event = { .kind = XP_LAUNCH_FILL, .bytes = bytes } };
+}
+
+static uint64_t volume(const ze_copy_region_t *region)
+{
+	return region ? (uint64_t)region->width * region->height * MAX(region->depth, 1) : 0;
+}
+
+/* `what` is the struct xp_launch, made from `call`. */
+#define APPEND(name, type, what)                                                \
+	XP_ZE_BEFORE(CommandListAppend##name, type)                             \
+	{                                                                       \
+		if (!begin(*call->phCommandList))                               \
+			return;                                                 \
+		add(what, "zeCommandListAppend" #name, call->phSignalEvent);    \
+		xp_turn_end();                                                  \
+	}                                                                       \
+	XP_ZE_AFTER(CommandListAppend##name, type)                              \
+	{                                                                       \
+		end();                                                          \
+	}
+
+APPEND(LaunchKernel, ze_command_list_append_launch_kernel_params_t,
+       kernel(*call->phKernel, *call->ppLaunchFuncArgs, NULL))
+APPEND(LaunchCooperativeKernel, ze_command_list_append_launch_cooperative_kernel_params_t,
+       kernel(*call->phKernel, *call->ppLaunchFuncArgs, NULL))
+APPEND(LaunchKernelIndirect, ze_command_list_append_launch_kernel_indirect_params_t,
+       kernel(*call->phKernel, NULL, NULL))
+APPEND(LaunchKernelWithParameters, struct xp_ze_launch_with_parameters,
+       kernel(*call->phKernel, *call->ppGroupCounts, NULL))
+APPEND(LaunchKernelWithArguments, struct xp_ze_launch_with_arguments,
+       kernel(*call->phKernel, call->pgroupCounts, *call->pgroupSizes))
+
+APPEND(MemoryCopy, ze_command_list_append_memory_copy_params_t, copy(*call->psize))
+APPEND(MemoryCopyWithParameters, struct xp_ze_copy_with_parameters, copy(*call->psize))
+APPEND(MemoryCopyFromContext, ze_command_list_append_memory_copy_from_context_params_t,
+       copy(*call->psize))
+APPEND(MemoryCopyRegion, ze_command_list_append_memory_copy_region_params_t,
+       copy(volume(*call->psrcRegion)))
+APPEND(MemoryFill, ze_command_list_append_memory_fill_params_t, fill(*call->psize))
+APPEND(MemoryFillWithParameters, struct xp_ze_fill_with_parameters, fill(*call->psize))
+
+APPEND(ImageCopy, ze_command_list_append_image_copy_params_t, copy(0))
+APPEND(ImageCopyRegion, ze_command_list_append_image_copy_region_params_t, copy(0))
+APPEND(ImageCopyToMemory, ze_command_list_append_image_copy_to_memory_params_t, copy(0))
+APPEND(ImageCopyFromMemory, ze_command_list_append_image_copy_from_memory_params_t, copy(0))
+APPEND(ImageCopyToMemoryExt, ze_command_list_append_image_copy_to_memory_ext_params_t, copy(0))
+APPEND(ImageCopyFromMemoryExt, ze_command_list_append_image_copy_from_memory_ext_params_t, copy(0))
+
+/* One event covers all these kernels, so none of them has times of its own. */
+XP_ZE_BEFORE(CommandListAppendLaunchMultipleKernelsIndirect,
+	     ze_command_list_append_launch_multiple_kernels_indirect_params_t)
+{
+	if (!*call->pphKernels || !begin(*call->phCommandList))
+		return;
+	for (uint32_t left = *call->pnumKernels, i = 0; left--; i++) {
+		struct xp_launch launch = kernel((*call->pphKernels)[i], NULL, NULL);
+
+		launch.is_untimed = *call->pnumKernels > 1;
+		add(launch, "zeCommandListAppendLaunchMultipleKernelsIndirect",
+		    left ? NULL : call->phSignalEvent);
+	}
+	xp_turn_end();
+}
+
+XP_ZE_AFTER(CommandListAppendLaunchMultipleKernelsIndirect, void)
+{
+	end();
+}

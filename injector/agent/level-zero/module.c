@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gives each module its shadow. The program's kernel handle is the twin's, so arguments reach it by
+ * any route and a launch costs nothing more.
+ */
+#include <string.h>
+
+#include "injector/agent/level-zero/context.h"
+
+#define INTEL_VENDOR_ID 0x8086
+
+struct handle {
+	struct xp_key key;
+	struct xp_kernel *kernel;
+	uint32_t group_size[3];
+};
+
+static struct xp_index modules, handles;
+
+static int get_binary(ze_device_handle_t device, ze_module_handle_t handle, struct xp_buffer *out,
+		      struct xp_error *error)
+{
+	ze_device_properties_t properties = { .stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES };
+	size_t size = 0;
+
+	xp_ze.zeDeviceGetProperties(device, &properties);
+	if (properties.type != ZE_DEVICE_TYPE_GPU || properties.vendorId != INTEL_VENDOR_ID)
+		return xp_fail(error, ENOTSUP, "its device is not an Intel GPU");
+	xp_ze.zeModuleGetNativeBinary(handle, &size, NULL);
+	xp_buffer_append(out, NULL, size);
+	if (!size || out->failed ||
+	    xp_ze.zeModuleGetNativeBinary(handle, &size, (uint8_t *)out->items))
+		return xp_fail(error, EIO, "the runtime did not give its binary");
+	return 0;
+}
+
+static void load_shadow(struct xp_ze_module *module, const ze_module_create_params_t *call,
+			const struct xp_buffer *rewritten)
+{
+	ze_module_desc_t description = {
+		.stype = ZE_STRUCTURE_TYPE_MODULE_DESC,
+		.format = ZE_MODULE_FORMAT_NATIVE,
+		.inputSize = rewritten->count,
+		.pInputModule = (const uint8_t *)rewritten->items,
+		.pBuildFlags = (*call->pdesc)->pBuildFlags,
+	};
+	ze_module_handle_t shadow;
+	void *counters = NULL;
+	size_t size = 0;
+	ze_result_t result = xp_ze.zeModuleCreate(*call->phContext, *call->phDevice, &description,
+						  &shadow, NULL);
+
+	if (!result) {
+		module->shadow = shadow;
+		result = xp_ze.zeModuleGetGlobalPointer(shadow, XP_COUNTERS_SYMBOL, &size,
+							&counters);
+	}
+	if (result)
+		xp_error_set(&module->module.failure,
+			     "the runtime refused the patched module: error %#x", result);
+	else
+		xp_module_set_counters(&module->module, counters, size);
+}
+
+static void remember_module(struct xp_ze_module *module, const ze_module_create_params_t *call)
+{
+	XP_ZE_WITH_TURN;
+
+	module->device = xp_ze_device_get(*call->phContext, *call->phDevice);
+	if (module->device) {
+		module->module.context = module->device->context;
+		LIST_INSERT_HEAD(&module->device->context->modules, module, in_context);
+	}
+	module->key.value = (uintptr_t) * *call->pphModule;
+	if (!module->device || xp_index_add(&modules, &module->key))
+		xp_module_put(&module->module);
+}
+
+/* Without the turn until the end, so that threads build side by side. */
+XP_ZE_AFTER_SUCCESS(ModuleCreate, ze_module_create_params_t)
+{
+	struct xp_ze_module *module = calloc(1, sizeof(*module));
+	struct xp_buffer binary = { 0 }, rewritten = { 0 };
+
+	if (!module)
+		return;
+	xp_module_init(&module->module, &xp_ze_module_api, NULL);
+	if (!get_binary(*call->phDevice, **call->pphModule, &binary, &module->module.failure))
+		xp_module_plan(&module->module, &binary, NULL, &rewritten);
+	if (rewritten.count)
+		load_shadow(module, call, &rewritten);
+	xp_buffer_free(&binary);
+	xp_buffer_free(&rewritten);
+	remember_module(module, call);
+}
+
+void xp_ze_module_forget(struct xp_ze_module *module)
+{
+	xp_index_remove(&modules, &module->key);
+	if (!module->module.is_released)
+		xp_module_release(&module->module);
+}
+
+static void forget_module(ze_module_handle_t handle)
+{
+	XP_ZE_WITH_TURN;
+	struct xp_ze_module *module = xp_index_find(&modules, handle, struct xp_ze_module);
+
+	if (module)
+		xp_ze_module_forget(module);
+}
+
+XP_ZE_BEFORE(ModuleDestroy, ze_module_destroy_params_t)
+{
+	forget_module(*call->phModule);
+	xp_launches_tidy();
+}
+
+/* The module in which the variables and functions that kernels use are found. */
+static ze_module_handle_t running_module(ze_module_handle_t handle)
+{
+	XP_ZE_WITH_TURN;
+	const struct xp_ze_module *module = xp_index_find(&modules, handle, struct xp_ze_module);
+
+	return module && module->module.counters ? module->shadow : handle;
+}
+
+XP_ZE_BEFORE(ModuleGetGlobalPointer, ze_module_get_global_pointer_params_t)
+{
+	if (*call->ppGlobalName && strcmp(*call->ppGlobalName, XP_COUNTERS_SYMBOL) != 0)
+		*call->phModule = running_module(*call->phModule);
+}
+
+XP_ZE_BEFORE(ModuleGetFunctionPointer, ze_module_get_function_pointer_params_t)
+{
+	*call->phModule = running_module(*call->phModule);
+}
+
+static _Thread_local ze_module_handle_t *linked_modules;
+
+XP_ZE_BEFORE(ModuleDynamicLink, ze_module_dynamic_link_params_t)
+{
+	if (!*call->pphModules)
+		return;
+	linked_modules = calloc(*call->pnumModules, sizeof(*linked_modules));
+	if (!linked_modules)
+		return;
+	for (uint32_t i = 0; i < *call->pnumModules; i++)
+		linked_modules[i] = running_module((*call->pphModules)[i]);
+	*call->pphModules = linked_modules;
+}
+
+XP_ZE_AFTER(ModuleDynamicLink, ze_module_dynamic_link_params_t)
+{
+	free(linked_modules);
+	linked_modules = NULL;
+}
+
+static _Thread_local struct xp_kernel *created_kernel;
+
+/* The original comes from the shadow too, where it shares the twins' variables. */
+XP_ZE_BEFORE(KernelCreate, ze_kernel_create_params_t)
+{
+	XP_ZE_WITH_TURN;
+	struct xp_ze_module *module = xp_index_find(&modules, *call->phModule, struct xp_ze_module);
+
+	created_kernel = NULL;
+	if (module && *call->pdesc && (*call->pdesc)->pKernelName)
+		created_kernel = xp_module_kernel(&module->module, (*call->pdesc)->pKernelName);
+	if (created_kernel && xp_kernel_shadow_name(created_kernel))
+		*call->phModule = module->shadow;
+}
+
+static void swap_for_twin(struct xp_kernel *kernel, const ze_kernel_create_params_t *call)
+{
+	ze_kernel_desc_t description = **call->pdesc;
+	ze_kernel_handle_t twin;
+	ze_result_t result;
+
+	description.pKernelName = xp_kernel_shadow_name(kernel);
+	if (!description.pKernelName || description.pKernelName == kernel->name)
+		return;
+	result = xp_ze.zeKernelCreate(*call->phModule, &description, &twin);
+	if (result) {
+		xp_kernel_give_up_twin(kernel, "zeKernelCreate", result);
+		return;
+	}
+	xp_ze.zeKernelDestroy(**call->pphKernel);
+	**call->pphKernel = twin;
+}
+
+static void forget_kernel(ze_kernel_handle_t kernel)
+{
+	XP_ZE_WITH_TURN;
+	struct handle *handle = xp_index_find(&handles, kernel, struct handle);
+
+	if (!handle)
+		return;
+	xp_index_remove(&handles, &handle->key);
+	xp_module_put(handle->kernel->module);
+	free(handle);
+}
+
+XP_ZE_AFTER_SUCCESS(KernelCreate, ze_kernel_create_params_t)
+{
+	XP_ZE_WITH_TURN;
+	struct handle *handle = created_kernel ? malloc(sizeof(*handle)) : NULL;
+
+	if (!handle)
+		return;
+	swap_for_twin(created_kernel, call);
+	forget_kernel(**call->pphKernel);
+	*handle = (struct handle){ { (uintptr_t) * *call->pphKernel }, created_kernel, { 0 } };
+	if (xp_index_add(&handles, &handle->key))
+		free(handle);
+	else
+		xp_module_get(created_kernel->module);
+}
+
+static _Thread_local struct xp_module *destroyed_kernels_module;
+
+/* Its handle is free for reuse as the call ends, but its shadow must outlast the call. */
+XP_ZE_BEFORE(KernelDestroy, ze_kernel_destroy_params_t)
+{
+	XP_ZE_WITH_TURN;
+	const struct handle *handle = xp_index_find(&handles, *call->phKernel, struct handle);
+
+	destroyed_kernels_module = handle ? handle->kernel->module : NULL;
+	if (handle)
+		xp_module_get(destroyed_kernels_module);
+	forget_kernel(*call->phKernel);
+}
+
+XP_ZE_AFTER(KernelDestroy, ze_kernel_destroy_params_t)
+{
+	if (destroyed_kernels_module)
+		xp_module_put(destroyed_kernels_module);
+}
+
+XP_ZE_AFTER_SUCCESS(KernelSetGroupSize, ze_kernel_set_group_size_params_t)
+{
+	XP_ZE_WITH_TURN;
+	struct handle *handle = xp_index_find(&handles, *call->phKernel, struct handle);
+
+	if (!handle)
+		return;
+	handle->group_size[0] = *call->pgroupSizeX;
+	handle->group_size[1] = *call->pgroupSizeY;
+	handle->group_size[2] = *call->pgroupSizeZ;
+}
+
+static _Thread_local struct {
+	const char *name;
+	char *out;
+	size_t room;
+} asked_name;
+
+/* The runtime is left to check the parameters, but not to write the twin's name. */
+XP_ZE_BEFORE(KernelGetName, ze_kernel_get_name_params_t)
+{
+	XP_ZE_WITH_TURN;
+	const struct handle *handle = xp_index_find(&handles, *call->phKernel, struct handle);
+
+	asked_name.name = handle && *call->ppSize ? handle->kernel->name : NULL;
+	if (!asked_name.name)
+		return;
+	asked_name.out = *call->ppName;
+	asked_name.room = **call->ppSize;
+	*call->ppName = NULL;
+}
+
+XP_ZE_AFTER_SUCCESS(KernelGetName, ze_kernel_get_name_params_t)
+{
+	size_t size;
+
+	if (!asked_name.name)
+		return;
+	size = strlen(asked_name.name) + 1;
+	if (asked_name.out && asked_name.room) {
+		size = MIN(size, asked_name.room);
+		memcpy(asked_name.out, asked_name.name, size - 1);
+		asked_name.out[size - 1] = '\0';
+	}
+	**call->ppSize = size;
+}
+
+void xp_ze_describe_kernel(ze_kernel_handle_t handle, struct xp_launch *launch)
+{
+	const struct handle *found = xp_index_find(&handles, handle, struct handle);
+
+	if (!found)
+		return;
+	launch->kernel = found->kernel;
+	memcpy(launch->event.local_size, found->group_size, sizeof(found->group_size));
+}

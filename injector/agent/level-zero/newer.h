@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* The parameters of calls that are newer than the headers which the agent is built with. */
+#pragma once
+
+#include <level_zero/ze_api.h>
+
+struct xp_ze_launch_with_parameters {
+	ze_command_list_handle_t *phCommandList;
+	ze_kernel_handle_t *phKernel;
+	const ze_group_count_t **ppGroupCounts;
+	const void **ppNext;
+	ze_event_handle_t *phSignalEvent;
+};
+
+struct xp_ze_launch_with_arguments {
+	ze_command_list_handle_t *phCommandList;
+	ze_kernel_handle_t *phKernel;
+	const ze_group_count_t *pgroupCounts;
+	const uint32_t (*pgroupSizes)[3];
+	void ***ppArguments;
+	const void **ppNext;
+	ze_event_handle_t *phSignalEvent;
+};
+
+struct xp_ze_copy_with_parameters {
+	ze_command_list_handle_t *phCommandList;
+	void **pdstptr;
+	const void **psrcptr;
+	size_t *psize;
+	const void **ppNext;
+	ze_event_handle_t *phSignalEvent;
+};
+
+struct xp_ze_fill_with_parameters {
+	ze_command_list_handle_t *phCommandList;
+	void **pptr;
+	const void **ppattern;
+	size_t *ppattern_size;
+	size_t *psize;
+	const void **ppNext;
+	ze_event_handle_t *phSignalEvent;
+};
+
+/* How both calls that append regular lists to an immediate one begin. */
+struct xp_ze_append_lists {
+	ze_command_list_handle_t *phCommandListImmediate;
+	uint32_t *pnumCommandLists;
+	ze_command_list_handle_t **pphCommandLists;
+};

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The program's kernel handle is the twin's, so arguments reach it by any route and a launch costs
+ * nothing more. The original stays behind it, answers all questions, and keeps its program alive.
+ */
+#include "injector/agent/opencl/layer.h"
+
+struct handle {
+	struct xp_key key;
+	cl_kernel original;
+	cl_program program;
+	struct xp_kernel *kernel;
+	unsigned int references;
+};
+
+static struct xp_index handles;
+
+/* Only good while the program holds the kernel. */
+static struct handle *find(cl_kernel kernel)
+{
+	struct handle *handle;
+
+	xp_lock();
+	handle = xp_index_find(&handles, kernel, struct handle);
+	xp_unlock();
+	return handle;
+}
+
+struct xp_kernel *xp_cl_kernel_find(cl_kernel handle)
+{
+	const struct handle *found = find(handle);
+
+	return found ? found->kernel : NULL;
+}
+
+static struct xp_cl_program *program_of(const struct xp_kernel *kernel)
+{
+	return (struct xp_cl_program *)kernel->module;
+}
+
+static void remember(cl_kernel running, cl_kernel original, cl_program program,
+		     struct xp_kernel *kernel)
+{
+	struct handle *handle = malloc(sizeof(*handle));
+	int err = -ENOMEM;
+
+	xp_lock();
+	if (handle) {
+		*handle = (struct handle){ { (uintptr_t)running }, original, program, kernel, 1 };
+		err = xp_index_add(&handles, &handle->key);
+	}
+	xp_unlock();
+	if (err) {
+		free(handle);
+		return;
+	}
+	program_of(kernel)->kernels++;
+	xp_module_get(kernel->module);
+}
+
+/* NULL if the original is to run. */
+static cl_kernel create_in_shadow(struct xp_kernel *kernel)
+{
+	const char *name = xp_kernel_shadow_name(kernel);
+	cl_kernel created;
+	cl_int result;
+
+	if (!name)
+		return NULL;
+	created = xp_cl.clCreateKernel(program_of(kernel)->shadow, name, &result);
+	if (created || name == kernel->name)
+		return created;
+	xp_kernel_give_up_twin(kernel, "clCreateKernel", result);
+	return xp_cl.clCreateKernel(program_of(kernel)->shadow, kernel->name, NULL);
+}
+
+/* Returns the kernel that the program gets in place of `original`. */
+static cl_kernel adopt(cl_program handle, cl_kernel original)
+{
+	struct xp_cl_program *program = xp_session_start() ? xp_cl_program_get(handle) : NULL;
+	struct xp_kernel *kernel = NULL;
+	XP_AUTO_FREE char *name = NULL;
+	cl_kernel running = original;
+	size_t size = 0;
+
+	if (!program)
+		return original;
+	xp_cl.clGetKernelInfo(original, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size);
+	name = calloc(size + 1, 1);
+	if (name && !xp_cl.clGetKernelInfo(original, CL_KERNEL_FUNCTION_NAME, size, name, NULL))
+		kernel = xp_module_kernel(&program->module, name);
+	if (kernel) {
+		running = create_in_shadow(kernel) ?: original;
+		remember(running, original, handle, kernel);
+	}
+	xp_module_put(&program->module);
+	return running;
+}
+
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *result)
+{
+	XP_KEEP_ERRNO;
+	cl_kernel original = xp_cl.clCreateKernel(program, name, result);
+
+	return original ? adopt(program, original) : NULL;
+}
+
+static cl_int create_kernels(cl_program program, cl_uint room, cl_kernel *kernels,
+			     cl_uint *count_out)
+{
+	XP_KEEP_ERRNO;
+	cl_uint own_count = 0, *count = count_out ?: &own_count;
+	cl_int result = xp_cl.clCreateKernelsInProgram(program, room, kernels, count);
+
+	for (cl_uint i = 0; !result && kernels && i < *count; i++)
+		kernels[i] = adopt(program, kernels[i]);
+	return result;
+}
+
+static cl_kernel clone_kernel(cl_kernel source, cl_int *result)
+{
+	XP_KEEP_ERRNO;
+	const struct handle *handle = find(source);
+	cl_kernel clone = xp_cl.clCloneKernel(source, result), original = clone;
+
+	if (!clone || !handle)
+		return clone;
+	if (handle->original != source) {
+		original = handle->original;
+		xp_cl.clRetainKernel(original);
+	}
+	remember(clone, original, handle->program, handle->kernel);
+	return clone;
+}
+
+static cl_int retain_kernel(cl_kernel kernel)
+{
+	struct handle *handle;
+
+	xp_lock();
+	handle = xp_index_find(&handles, kernel, struct handle);
+	if (handle)
+		handle->references++;
+	xp_unlock();
+	return xp_cl.clRetainKernel(kernel);
+}
+
+static cl_int release_kernel(cl_kernel kernel)
+{
+	XP_KEEP_ERRNO;
+	struct handle *handle;
+	cl_int result;
+
+	xp_lock();
+	handle = xp_index_find(&handles, kernel, struct handle);
+	if (handle && --handle->references)
+		handle = NULL;
+	if (handle)
+		xp_index_remove(&handles, &handle->key);
+	xp_unlock();
+	if (!handle)
+		return xp_cl.clReleaseKernel(kernel);
+	/* The kernel may be all that keeps its program alive. */
+	xp_cl.clRetainProgram(handle->program);
+	result = xp_cl.clReleaseKernel(kernel);
+	if (handle->original != kernel)
+		xp_cl.clReleaseKernel(handle->original);
+	program_of(handle->kernel)->kernels--;
+	xp_module_put(handle->kernel->module);
+	xp_cl_program_release(handle->program);
+	free(handle);
+	return result;
+}
+
+static cl_kernel original_of(cl_kernel kernel)
+{
+	const struct handle *handle = find(kernel);
+
+	return handle ? handle->original : kernel;
+}
+
+static cl_int get_info(cl_kernel kernel, cl_kernel_info name, size_t room, void *out, size_t *size)
+{
+	return xp_cl.clGetKernelInfo(name == CL_KERNEL_REFERENCE_COUNT ? kernel :
+									 original_of(kernel),
+				     name, room, out, size);
+}
+
+static cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name,
+				size_t room, void *out, size_t *size)
+{
+	return xp_cl.clGetKernelArgInfo(original_of(kernel), index, name, room, out, size);
+}
+
+/* The size of local memory follows the arguments, which only the twin has been given. */
+static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
+			     size_t room, void *out, size_t *size)
+{
+	return xp_cl.clGetKernelWorkGroupInfo(name == CL_KERNEL_LOCAL_MEM_SIZE ? kernel :
+										 original_of(kernel),
+					      device, name, room, out, size);
+}
+
+void xp_cl_hook_kernels(cl_icd_dispatch *hooks)
+{
+	hooks->clCreateKernel = create_kernel;
+	hooks->clCreateKernelsInProgram = create_kernels;
+	hooks->clCloneKernel = clone_kernel;
+	hooks->clRetainKernel = retain_kernel;
+	hooks->clReleaseKernel = release_kernel;
+	hooks->clGetKernelInfo = get_info;
+	hooks->clGetKernelArgInfo = get_argument_info;
+	hooks->clGetKernelWorkGroupInfo = get_group_info;
+}

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: MIT */
+#include "injector/agent/opencl/layer.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+cl_icd_dispatch xp_cl;
+struct xp_cl_extensions xp_cl_intel;
+
+static cl_icd_dispatch hooks;
+static struct xp_cl_extensions extension_hooks;
+
+#define EXTENSION(name) \
+	{ #name, (void **)&xp_cl_intel.name, (void **)&extension_hooks.name }
+
+static const struct {
+	const char *name;
+	void **real, **hook;
+} extensions[] = {
+	EXTENSION(clGetDeviceGlobalVariablePointerINTEL),
+	EXTENSION(clGetDeviceFunctionPointerINTEL),
+	EXTENSION(clCreateCommandQueueWithPropertiesKHR),
+	EXTENSION(clEnqueueMemcpyINTEL),
+	EXTENSION(clEnqueueMemFillINTEL),
+	EXTENSION(clEnqueueMemsetINTEL),
+};
+
+/* Other platforms, Intel's own for CPUs among them, offer functions of the same names. */
+static bool is_in_gpu_runtime(void *function)
+{
+	Dl_info place;
+
+	return function && dladdr(function, &place) && strstr(place.dli_fname, "libigdrcl");
+}
+
+static void *hook_extension(const char *name, void *real)
+{
+	XP_KEEP_ERRNO;
+
+	for (size_t i = 0; name && i < XP_COUNT_OF(extensions); i++) {
+		if (strcmp(name, extensions[i].name) != 0 || !is_in_gpu_runtime(real))
+			continue;
+		if (!*extensions[i].real)
+			*extensions[i].real = real;
+		return *extensions[i].real == real ? *extensions[i].hook : real;
+	}
+	return real;
+}
+
+static void *get_extension(const char *name)
+{
+	return hook_extension(name, xp_cl.clGetExtensionFunctionAddress(name));
+}
+
+static void *get_platform_extension(cl_platform_id platform, const char *name)
+{
+	return hook_extension(name, xp_cl.clGetExtensionFunctionAddressForPlatform(platform, name));
+}
+
+bool xp_cl_is_intel_gpu(cl_device_id device)
+{
+	cl_platform_id platform;
+
+	if (xp_cl.clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(platform), &platform, NULL) ||
+	    get_platform_extension(platform, "clEnqueueMemcpyINTEL") !=
+		    extension_hooks.clEnqueueMemcpyINTEL)
+		return false;
+	return get_platform_extension(platform, "clGetDeviceGlobalVariablePointerINTEL");
+}
+
+cl_int xp_cl_answer(const void *value, size_t size, size_t room, void *out, size_t *size_out)
+{
+	if (out && room < size)
+		return CL_INVALID_VALUE;
+	if (out && size)
+		memcpy(out, value, size);
+	if (size_out)
+		*size_out = size;
+	return CL_SUCCESS;
+}
+
+XP_HOOK cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
+			      size_t *param_value_size_ret)
+{
+	static const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+	static const char name[] = "xeprobe";
+
+	if (param_name == CL_LAYER_API_VERSION)
+		return xp_cl_answer(&version, sizeof(version), param_value_size, param_value,
+				    param_value_size_ret);
+	if (param_name == CL_LAYER_NAME)
+		return xp_cl_answer(name, sizeof(name), param_value_size, param_value,
+				    param_value_size_ret);
+	return CL_INVALID_VALUE;
+}
+
+XP_HOOK cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
+			   cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
+{
+	XP_KEEP_ERRNO;
+	size_t bytes = MIN(num_entries * sizeof(void *), sizeof(xp_cl));
+
+	/* Listed twice, the layer would call itself. */
+	if (hooks.clCreateKernel || !getenv(XP_AGENT_SOCKET_VARIABLE))
+		return CL_INVALID_OPERATION;
+	memcpy(&xp_cl, target_dispatch, bytes);
+	hooks = xp_cl;
+	hooks.clGetExtensionFunctionAddress = get_extension;
+	hooks.clGetExtensionFunctionAddressForPlatform = get_platform_extension;
+	xp_cl_hook_programs(&hooks, &extension_hooks);
+	xp_cl_hook_kernels(&hooks);
+	xp_cl_hook_queues(&hooks, &extension_hooks);
+	xp_cl_hook_enqueues(&hooks, &extension_hooks);
+	*num_entries_ret = bytes / sizeof(void *);
+	*layer_dispatch_ret = &hooks;
+	return CL_SUCCESS;
+}

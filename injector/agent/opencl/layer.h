@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: MIT */
+/* The agent as a layer of the OpenCL loader. */
+#pragma once
+
+#define CL_USE_DEPRECATED_OPENCL_1_0_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_1_APIS
+#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
+#include <CL/cl_layer.h>
+
+#include "common/index.h"
+#include "injector/agent/guest.h"
+#include "injector/agent/launch.h"
+
+/* The layer below. */
+extern cl_icd_dispatch xp_cl;
+
+/* Functions of Intel's runtime that a program gets by name, and so calls past the loader. */
+extern struct xp_cl_extensions {
+	cl_int (*clGetDeviceGlobalVariablePointerINTEL)(cl_device_id device, cl_program program,
+							const char *name, size_t *size,
+							void **pointer);
+	cl_int (*clGetDeviceFunctionPointerINTEL)(cl_device_id device, cl_program program,
+						  const char *name, cl_ulong *pointer);
+	clCreateCommandQueueWithPropertiesKHR_fn clCreateCommandQueueWithPropertiesKHR;
+	clEnqueueMemcpyINTEL_fn clEnqueueMemcpyINTEL;
+	clEnqueueMemFillINTEL_fn clEnqueueMemFillINTEL;
+	clEnqueueMemsetINTEL_fn clEnqueueMemsetINTEL;
+} xp_cl_intel;
+
+/* Fills in xp_cl_intel. False if the device is not a GPU under Intel's runtime. */
+bool xp_cl_is_intel_gpu(cl_device_id device);
+
+/* Answers a query as OpenCL does. */
+cl_int xp_cl_answer(const void *value, size_t size, size_t room, void *out, size_t *size_out);
+
+/* Each file puts its hooks into the two tables. */
+void xp_cl_hook_programs(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
+void xp_cl_hook_kernels(cl_icd_dispatch *hooks);
+void xp_cl_hook_queues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
+void xp_cl_hook_enqueues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
+
+/* A built program, from its first kernel on. */
+struct xp_cl_program {
+	struct xp_module module;
+	struct xp_key key;
+	cl_device_id device;
+	cl_program shadow;
+	cl_command_queue copy_queue;
+	_Atomic unsigned int kernels; /* that the program holds */
+};
+
+/* With a reference to its module. NULL when memory runs out. */
+struct xp_cl_program *xp_cl_program_get(cl_program handle);
+
+/* Releases the program, as clReleaseProgram() does, and forgets it if that was the end of it. */
+cl_int xp_cl_program_release(cl_program handle);
+
+extern const struct xp_module_api xp_cl_module_api;
+
+/* NULL for a kernel that was made past the layer. */
+struct xp_kernel *xp_cl_kernel_find(cl_kernel handle);
+
+/* One call that enqueues work. */
+struct xp_cl_call {
+	struct xp_cl_launch *launch; /* NULL: the call is passed on as it is */
+	cl_event *program_event;
+	cl_event event;
+	uint64_t start_ns;
+};
+
+/* Returns where the runtime is to put the event. */
+cl_event *xp_cl_call_begin(struct xp_cl_call *call, cl_command_queue queue, cl_event *event,
+			   const struct xp_launch *what);
+/* Returns `result`. */
+cl_int xp_cl_call_end(struct xp_cl_call *call, cl_int result, cl_bool has_blocked);
+
+struct xp_cl_queue {
+	struct xp_stream stream;
+	struct xp_key key;
+	uint32_t number;
+	/* Added to a profiling time, gives the time on the recording's clock. */
+	int64_t clock_offset_ns;
+	bool hides_profiling;
+	/* As the program gave them. */
+	XP_ARRAY(cl_queue_properties) properties;
+};
+
+/* NULL when memory runs out. */
+struct xp_cl_queue *xp_cl_queue_get(cl_command_queue handle);
+
+extern const struct xp_stream_api xp_cl_stream_api;

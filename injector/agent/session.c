@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+#include "injector/agent/session.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/file.h"
+#include "common/record.h"
+#include "common/ring.h"
+#include "injector/agent/guest.h"
+
+#define HELLO_PATIENCE_S 30
+/* Longer than the collector lets a worker run. */
+#define ANSWER_PATIENCE_S 330
+#define RING_PATIENCE_NS (10 * XP_SECOND_NS)
+
+static struct {
+	atomic_bool has_started;
+	struct xp_ring *_Atomic ring;
+	uint32_t options;
+	bool is_stalled; /* the collector made no room the last time, so do not wait again */
+	struct sockaddr_un address;
+	socklen_t address_bytes;
+} session;
+
+/* Returns a connected socket or a negative errno. */
+static int dial(int patience_s)
+{
+	struct timeval patience = { .tv_sec = patience_s };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	int err;
+
+	if (fd < 0)
+		return xp_error_negative(errno);
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+	setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience));
+	if (!TEMP_FAILURE_RETRY(
+		    connect(fd, (const struct sockaddr *)&session.address, session.address_bytes)))
+		return fd;
+	err = xp_error_negative(errno);
+	close(fd);
+	return err;
+}
+
+/* Returns the socket on which the answer will come, or a negative errno. */
+static int send_request(const struct xp_buffer *request, int patience_s)
+{
+	int fd = request->failed ? -ENOMEM : dial(patience_s);
+
+	if (fd < 0)
+		return fd;
+	for (size_t done = 0; done < request->count;) {
+		ssize_t sent = TEMP_FAILURE_RETRY(
+			send(fd, request->items + done, request->count - done, MSG_NOSIGNAL));
+
+		if (sent < 0) {
+			close(fd);
+			return -EPIPE;
+		}
+		done += sent;
+	}
+	shutdown(fd, SHUT_WR);
+	return fd;
+}
+
+static void receive_welcome(int fd)
+{
+	struct {
+		struct xp_record_header header;
+		struct xp_agent_welcome welcome;
+	} answer = { 0 };
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &answer, sizeof(answer) },
+		.msg_iovlen = 1,
+		.msg_control = control,
+		.msg_controllen = sizeof(control),
+	};
+	struct xp_ring *ring;
+	int ring_fd;
+
+	if (TEMP_FAILURE_RETRY(recvmsg(fd, &message, MSG_CMSG_CLOEXEC)) < 0 ||
+	    !CMSG_FIRSTHDR(&message))
+		return;
+	memcpy(&ring_fd, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof(ring_fd));
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, ring_fd, 0);
+	close(ring_fd);
+	session.options = answer.welcome.options;
+	if (ring != MAP_FAILED)
+		session.ring = ring;
+}
+
+static void greet(void)
+{
+	const char *name = getenv(XP_AGENT_SOCKET_VARIABLE);
+	struct xp_agent_hello hello = { XP_AGENT_VERSION };
+	struct xp_buffer request = { 0 };
+	size_t start;
+	int fd;
+
+	if (name)
+		session.address_bytes = xp_agent_address(name, &session.address);
+	if (!session.address_bytes)
+		return;
+	start = xp_record_begin(&request, XP_AGENT_HELLO);
+	xp_buffer_append(&request, &hello, sizeof(hello));
+	xp_record_end(&request, start);
+	fd = send_request(&request, HELLO_PATIENCE_S);
+	xp_buffer_free(&request);
+	if (fd < 0)
+		return;
+	receive_welcome(fd);
+	close(fd);
+}
+
+bool xp_session_start(void)
+{
+	if (!session.has_started) {
+		xp_lock();
+		if (!session.has_started)
+			greet();
+		session.has_started = true;
+		xp_unlock();
+	}
+	return session.ring;
+}
+
+bool xp_session_wants(enum xp_agent_option option)
+{
+	return session.options & option;
+}
+
+void xp_session_forget(void)
+{
+	if (session.ring)
+		munmap(session.ring, sizeof(*session.ring));
+	session.ring = NULL;
+	session.has_started = false;
+	session.is_stalled = false;
+}
+
+int xp_session_ask(const struct xp_buffer *request, struct xp_buffer *answer,
+		   struct xp_error *error)
+{
+	int fd = send_request(request, ANSWER_PATIENCE_S);
+	int err;
+
+	if (fd < 0)
+		return xp_fail(error, -fd, "cannot reach the collector: %s", strerror(-fd));
+	err = xp_read_all(fd, 2 * (size_t)XP_MODULE_MAX_BYTES, answer, error);
+	close(fd);
+	if (err)
+		xp_error_prefix(error, "the collector's answer");
+	return err;
+}
+
+/* False if it is gone. */
+static bool wake_collector(void)
+{
+	int fd = dial(1);
+
+	if (fd >= 0)
+		close(fd);
+	return fd != -ECONNREFUSED;
+}
+
+bool xp_session_emit(enum xp_agent_record type, const void *fixed, size_t fixed_bytes,
+		     const void *tail, size_t tail_bytes)
+{
+	struct xp_ring *ring = session.ring;
+	uint64_t start_ns = 0;
+
+	if (!ring)
+		return false;
+	while (!xp_ring_put(ring, type, fixed, fixed_bytes, tail, tail_bytes)) {
+		if (!start_ns && !session.is_stalled) {
+			start_ns = xp_now_ns();
+			session.is_stalled = !wake_collector();
+		}
+		if (session.is_stalled || !xp_pause(start_ns, RING_PATIENCE_NS)) {
+			session.is_stalled = true;
+			ring->lost++;
+			return false;
+		}
+	}
+	session.is_stalled = false;
+	return true;
+}
+
+void xp_session_count_lost(void)
+{
+	if (xp_session_start())
+		session.ring->lost++;
+}
+
+void xp_session_note(const char *format, ...)
+{
+	struct xp_error note;
+	va_list args;
+
+	if (!xp_session_start())
+		return;
+	va_start(args, format);
+	vsnprintf(note.text, sizeof(note.text), format, args);
+	va_end(args);
+	xp_lock();
+	xp_session_emit(XP_AGENT_NOTE, NULL, 0, note.text, strlen(note.text) + 1);
+	xp_unlock();
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The agent's end of common/agent.h. */
+#pragma once
+
+#include "common/agent.h"
+#include "common/array.h"
+#include "common/error.h"
+
+/* Greets the collector on the first call in a process. False if there is none. Takes the lock. */
+bool xp_session_start(void);
+bool xp_session_wants(enum xp_agent_option option);
+void xp_session_forget(void);
+
+/* Sends one record and waits for the whole answer. */
+int xp_session_ask(const struct xp_buffer *request, struct xp_buffer *answer,
+		   struct xp_error *error);
+
+/* With the lock held. Waits for room while the collector makes any; else the event counts as lost. */
+bool xp_session_emit(enum xp_agent_record type, const void *fixed, size_t fixed_bytes,
+		     const void *tail, size_t tail_bytes);
+
+/* These take the lock. */
+void xp_session_count_lost(void);
+void xp_session_note(const char *format, ...) XP_PRINTF(1, 2);

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* Serves the agents, and puts what they report into a recording. It trusts neither them nor its workers. */
+#pragma once
+
+#include "user/collect/tools.h"
+#include "user/store/store.h"
+
+struct xp_collector;
+
+struct xp_collect_options {
+	unsigned int tools;
+	const char *placement; /* "tuned" or "naive" */
+	const char *kernels;   /* a glob, or NULL for all */
+	bool per_launch;
+};
+
+/* Starts to listen. The options must outlive the collector. */
+int xp_collector_open(const struct xp_collect_options *options, struct xp_collector **out,
+		      struct xp_error *error);
+void xp_collector_close(struct xp_collector *collector);
+
+const char *xp_collector_socket(const struct xp_collector *collector);
+
+/* Call it once, before the rest. */
+void xp_collector_set_store(struct xp_collector *collector, struct xp_store *store);
+
+/* Waits until there is work, `wake_fd` is readable or the time is up, and does that work. */
+void xp_collector_serve(struct xp_collector *collector, int wake_fd, int timeout_ms);
+
+/* Takes the answers of workers that have ended. Call it after SIGCHLD, and now and then. */
+void xp_collector_reap(struct xp_collector *collector);
+
+/* Writes the totals, and lets go of processes that have ended. Call it before each commit. */
+void xp_collector_flush(struct xp_collector *collector);
+
+/* Takes the last events of every process. */
+void xp_collector_finish(struct xp_collector *collector);

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: MIT */
+#include "user/collect/modules.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "common/agent.h"
+#include "common/file.h"
+
+int xp_modules_open(struct xp_modules *modules, const struct xp_collect_options *options,
+		    struct xp_error *error)
+{
+	*modules = (struct xp_modules){ .options = options };
+	if (!xp_tools_need_agent(options->tools))
+		return 0;
+	return xp_companion_path(XP_WORKER_PROGRAM, &modules->worker_program, error);
+}
+
+void xp_modules_close(struct xp_modules *modules)
+{
+	xp_array_for_each(slot, &modules->all) {
+		struct xp_loaded_module *module = *slot;
+
+		xp_index_remove(&modules->index, &module->key);
+		xp_worker_stop(&module->worker);
+		xp_description_free(&module->description);
+		xp_buffer_free(&module->output);
+		xp_buffer_free(&module->plan);
+		free(module->source);
+		free(module->directory);
+		free(module);
+	}
+	xp_array_free(&modules->all);
+	xp_array_free(&modules->working);
+	free(modules->worker_program);
+}
+
+static void make_plan(struct xp_loaded_module *module)
+{
+	const struct xp_description *description = &module->description;
+	struct xp_agent_plan plan = { module->number, description->facts.counters_bytes };
+	struct xp_buffer *out = &module->plan;
+	size_t start = xp_record_begin(out, XP_AGENT_PLAN);
+
+	xp_buffer_append(out, &plan, sizeof(plan));
+	xp_record_end(out, start);
+	xp_array_for_each(kernel, &description->kernels) {
+		struct xp_agent_plan_kernel item = { kernel->facts.has_twin, kernel->facts.counters };
+
+		start = xp_record_begin(out, XP_AGENT_PLAN_KERNEL);
+		xp_buffer_append(out, &item, sizeof(item));
+		xp_record_put_string(out, kernel->name);
+		xp_record_end(out, start);
+	}
+	if (description->rewritten.left) {
+		start = xp_record_begin(out, XP_AGENT_PLAN_BINARY);
+		xp_buffer_append(out, description->rewritten.next, description->rewritten.left);
+		xp_record_end(out, start);
+	}
+	module->is_ready = true;
+}
+
+static void describe_and_store(struct xp_modules *modules, struct xp_loaded_module *module,
+			       const char *binary, size_t bytes)
+{
+	char hash[33];
+
+	snprintf(hash, sizeof(hash), "%016" PRIx64 "%016" PRIx64, module->rest_of_hash,
+		 module->key.value);
+	if (xp_worker_start(&module->worker, modules->worker_program, modules->options, binary,
+			    bytes, &module->failure))
+		make_plan(module);
+	else
+		modules->working.items[modules->working.count++] = module;
+	module->id = xp_store_write(modules->store,
+				    "INSERT INTO modules (hash, binary) VALUES (?, ?) RETURNING id",
+				    XP_TEXT(hash), XP_BLOB(binary, bytes));
+}
+
+const struct xp_loaded_module *xp_modules_add(struct xp_modules *modules, const char *binary,
+					      size_t bytes, const char *source, pid_t pid)
+{
+	XXH128_hash_t hash = XXH3_128bits(binary, bytes);
+	struct xp_loaded_module *module =
+		xp_index_find(&modules->index, hash.low64, struct xp_loaded_module);
+	char directory[32];
+
+	if (module && module->rest_of_hash != hash.high64)
+		return NULL;
+	if (!module) {
+		if (!modules->worker_program || !xp_array_extend(&modules->working, 1))
+			return NULL;
+		modules->working.count--;
+		module = calloc(1, sizeof(*module));
+		if (!module || xp_array_push(&modules->all, module)) {
+			free(module);
+			return NULL;
+		}
+		module->key.value = hash.low64;
+		module->rest_of_hash = hash.high64;
+		module->number = modules->all.count;
+		snprintf(directory, sizeof(directory), "/proc/%d/cwd", pid);
+		module->directory = realpath(directory, NULL);
+		xp_index_add(&modules->index, &module->key);
+		describe_and_store(modules, module, binary, bytes);
+	}
+	if (!module->source && *source)
+		module->source = strdup(source);
+	return module;
+}
+
+/* False while its worker runs. */
+static bool reap(struct xp_store *store, struct xp_loaded_module *module)
+{
+	struct xp_description *description = &module->description;
+	int err = xp_worker_poll(&module->worker, &module->output, &module->failure);
+
+	if (err == -EAGAIN)
+		return false;
+	if (!err && !xp_description_parse(description, &module->output, &module->failure)) {
+		xp_error_set(&module->failure, "%s", description->unreadable_reason);
+		xp_store_write(store, "UPDATE modules SET platform = nullif(?, '') WHERE id = ?",
+			       XP_TEXT(description->platform), XP_INT(module->id));
+	}
+	make_plan(module);
+	return true;
+}
+
+void xp_modules_reap(struct xp_modules *modules)
+{
+	for (size_t i = modules->working.count; i--;)
+		if (reap(modules->store, modules->working.items[i]))
+			modules->working.items[i] = modules->working.items[--modules->working.count];
+}
+
+struct xp_loaded_module *xp_modules_find(const struct xp_modules *modules, uint32_t number)
+{
+	if (!number || number > modules->all.count || !modules->all.items[number - 1]->is_ready)
+		return NULL;
+	return modules->all.items[number - 1];
+}

@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: MIT */
+#include "user/collect/session.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct flight {
+	struct xp_key key; /* the agent's number for the launch */
+	int64_t id;
+};
+
+static const char *const api_names[] = {
+	[XP_API_LEVEL_ZERO] = "level-zero",
+	[XP_API_OPENCL] = "opencl",
+};
+static const char *const kind_names[] = {
+	[XP_LAUNCH_KERNEL] = "kernel",
+	[XP_LAUNCH_COPY] = "copy",
+	[XP_LAUNCH_FILL] = "fill",
+};
+
+/* Sealed, so that the agent cannot cut the memory from under the collector. */
+static int map_ring(int fd, struct xp_ring **out)
+{
+	if (ftruncate(fd, sizeof(**out)) ||
+	    fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
+		return xp_error_negative(errno);
+	*out = mmap(NULL, sizeof(**out), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return *out == MAP_FAILED ? xp_error_negative(errno) : 0;
+}
+
+int xp_session_open(struct xp_collector *collector, struct xp_process *process)
+{
+	int fd = memfd_create("xeprobe-events", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct xp_session *session;
+	int err;
+
+	if (fd < 0)
+		return xp_error_negative(errno);
+	session = calloc(1, sizeof(*session));
+	err = session ? map_ring(fd, &session->ring) : -ENOMEM;
+	if (err) {
+		free(session);
+		close(fd);
+		return err;
+	}
+	session->collector = collector;
+	session->process = process;
+	SLIST_INSERT_HEAD(&process->sessions, session, in_process);
+	return fd;
+}
+
+void xp_session_close(struct xp_session *session)
+{
+	if (session->in_flight_count)
+		xp_note(session->collector->store, session->process->id,
+			"%zu of its launches had not been seen to end when it, or the recording, did",
+			session->in_flight_count);
+	xp_array_for_each(load, &session->loads)
+		free(load->counts);
+	xp_array_free(&session->loads);
+	xp_index_free_all(&session->in_flight);
+	munmap(session->ring, sizeof(*session->ring));
+	free(session);
+}
+
+static struct xp_tally *get_tally(struct xp_process *process, int64_t kernel_id,
+				  const struct xp_described_kernel *kernel)
+{
+	struct xp_tally *tally = xp_index_find(&process->tally_index, kernel_id, struct xp_tally);
+
+	if (tally)
+		return tally;
+	tally = malloc(sizeof(*tally));
+	if (!tally)
+		return NULL;
+	*tally = (struct xp_tally){ .key = { kernel_id }, .kernel = kernel, .is_instrumented = true };
+	SLIST_INSERT_HEAD(&process->tallies, tally, in_process);
+	return xp_index_add(&process->tally_index, &tally->key) ? NULL : tally;
+}
+
+/* The worker's reason comes first: the agent's may only be its consequence. */
+static const char *no_twin_reason(const struct xp_loaded_module *module,
+				  const struct xp_described_kernel *kernel, const char *agents)
+{
+	if (kernel)
+		return *kernel->no_twin_reason ? kernel->no_twin_reason : agents;
+	if (module && *module->failure.text)
+		return module->failure.text;
+	return *agents ? agents : "its code was not found in its module";
+}
+
+/* Each of these returns false for an event that no agent would send. */
+static bool on_kernel(struct xp_session *session, struct xp_reader *record)
+{
+	struct xp_collector *collector = session->collector;
+	struct xp_kernel_load load = { 0 };
+	const struct xp_described_kernel *kernel;
+	struct xp_loaded_module *module;
+	struct xp_agent_kernel event;
+	const char *name, *reason;
+	int64_t id;
+
+	xp_record_get(record, &event, sizeof(event));
+	name = xp_record_get_string(record);
+	reason = xp_record_get_string(record);
+	module = xp_modules_find(&collector->modules, event.module);
+	if (record->failed)
+		return false;
+	id = xp_kernel_store(collector->store, module, name, &kernel);
+	load.tally = get_tally(session->process, id, kernel);
+	if (!load.tally || load.tally->kernel != kernel)
+		return false;
+	load.runs_twin = event.runs_twin && kernel && kernel->facts.has_twin;
+	if (!load.runs_twin) {
+		load.tally->is_instrumented = false;
+		xp_tally_spoil(load.tally, collector->options->tools & XP_TOOL_COUNT ?
+						   no_twin_reason(module, kernel, reason) :
+						   "");
+	}
+	return !xp_array_push(&session->loads, load);
+}
+
+static struct xp_kernel_load *find_load(const struct xp_session *session, uint32_t number)
+{
+	return number && number <= session->loads.count ? &session->loads.items[number - 1] : NULL;
+}
+
+#define SIZE_TEXT_BYTES 64
+
+/* "1024x8": without the ones at the end. NULL if it is unknown. */
+static const char *size_text(char *out, uint64_t x, uint64_t y, uint64_t z)
+{
+	if (!x)
+		return NULL;
+	if (z > 1)
+		snprintf(out, SIZE_TEXT_BYTES, "%" PRIu64 "x%" PRIu64 "x%" PRIu64, x, y, z);
+	else if (y > 1)
+		snprintf(out, SIZE_TEXT_BYTES, "%" PRIu64 "x%" PRIu64, x, y);
+	else
+		snprintf(out, SIZE_TEXT_BYTES, "%" PRIu64, x);
+	return out;
+}
+
+static int64_t store_launch(const struct xp_session *session, const struct xp_agent_launch *event,
+			    const struct xp_kernel_load *load, const char *call)
+{
+	char global[SIZE_TEXT_BYTES], local[SIZE_TEXT_BYTES];
+
+	return xp_store_write(
+		session->collector->store,
+		"INSERT INTO launches (process_id, tid, api, kind, kernel_id, call, queue, "
+		"global_size, local_size, bytes, call_start_ns, call_end_ns) "
+		"VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0), ?, ?) RETURNING id",
+		XP_INT(session->process->id), XP_INT(event->tid), XP_TEXT(api_names[event->api]),
+		XP_TEXT(kind_names[event->kind]), load ? XP_INT(load->tally->key.value) : XP_NULL,
+		XP_TEXT(call), XP_INT(event->queue),
+		XP_TEXT(size_text(global, event->global_size[0], event->global_size[1],
+				  event->global_size[2])),
+		XP_TEXT(size_text(local, event->local_size[0], event->local_size[1],
+				  event->local_size[2])),
+		XP_INT(event->bytes), XP_INT(event->call_start_ns), XP_INT(event->call_end_ns));
+}
+
+static bool on_launch(struct xp_session *session, struct xp_reader *record)
+{
+	struct xp_agent_launch event;
+	struct xp_kernel_load *load;
+	struct flight *flight;
+	const char *call;
+
+	xp_record_get(record, &event, sizeof(event));
+	call = xp_record_get_string(record);
+	load = find_load(session, event.kernel);
+	if (record->failed || event.api >= XP_COUNT_OF(api_names) ||
+	    event.kind >= XP_COUNT_OF(kind_names) || (event.kernel && !load))
+		return false;
+	flight = malloc(sizeof(*flight));
+	if (!flight)
+		return false;
+	*flight = (struct flight){ { event.number }, store_launch(session, &event, load, call) };
+	if (load) {
+		load->last_launch_id = flight->id;
+		load->launches++;
+		load->tally->launches++;
+		load->tally->has_changed = true;
+	}
+	if (xp_index_add(&session->in_flight, &flight->key)) {
+		free(flight);
+		return false;
+	}
+	session->in_flight_count++;
+	return true;
+}
+
+static bool on_done(struct xp_session *session, struct xp_reader *record)
+{
+	struct xp_agent_done event;
+	struct flight *flight;
+
+	xp_record_get(record, &event, sizeof(event));
+	if (event.gpu_end_ns < event.gpu_start_ns || event.gpu_end_ns > INT64_MAX)
+		return false;
+	/* It is unknown if the event of its start was lost. */
+	flight = xp_index_find(&session->in_flight, event.number, struct flight);
+	if (!flight)
+		return true;
+	if (event.gpu_start_ns)
+		xp_store_write(session->collector->store,
+			       "UPDATE launches SET gpu_start_ns = ?, gpu_end_ns = ? WHERE id = ?",
+			       XP_INT(event.gpu_start_ns), XP_INT(event.gpu_end_ns),
+			       XP_INT(flight->id));
+	xp_index_remove(&session->in_flight, &flight->key);
+	session->in_flight_count--;
+	free(flight);
+	return true;
+}
+
+static bool on_reading(struct xp_session *session, struct xp_reader *record)
+{
+	struct xp_agent_reading event;
+	struct xp_kernel_load *load;
+
+	xp_record_get(record, &event, sizeof(event));
+	load = find_load(session, event.kernel);
+	if (!load || !load->runs_twin || event.launches < load->launches_read ||
+	    record->left != load->tally->kernel->facts.counters.slots * sizeof(uint64_t))
+		return false;
+	xp_tally_add_reading(session->collector->store, load, &event, record->next);
+	return true;
+}
+
+static bool on_unreadable(struct xp_session *session, struct xp_reader *record)
+{
+	struct xp_agent_unreadable event;
+	struct xp_kernel_load *load;
+
+	xp_record_get(record, &event, sizeof(event));
+	load = find_load(session, event.kernel);
+	if (load)
+		xp_tally_spoil(load->tally, xp_record_get_string(record));
+	return load;
+}
+
+static bool on_note(struct xp_session *session, struct xp_reader *record)
+{
+	xp_note(session->collector->store, session->process->id, "%s",
+		xp_record_get_string(record));
+	return true;
+}
+
+static bool (*const handlers[])(struct xp_session *session, struct xp_reader *record) = {
+	[XP_AGENT_KERNEL] = on_kernel,	 [XP_AGENT_LAUNCH] = on_launch,
+	[XP_AGENT_DONE] = on_done,	 [XP_AGENT_READING] = on_reading,
+	[XP_AGENT_NOTE] = on_note,	 [XP_AGENT_UNREADABLE] = on_unreadable,
+};
+
+static bool handle_all(struct xp_session *session, const struct xp_buffer *events)
+{
+	struct xp_reader stream = { .next = events->items, .left = events->count }, record;
+	uint32_t type;
+
+	while (xp_record_next(&stream, &type, &record))
+		if (type >= XP_COUNT_OF(handlers) || !handlers[type] ||
+		    !handlers[type](session, &record) || record.failed)
+			return false;
+	return !stream.failed;
+}
+
+static void add_lost(struct xp_session *session, uint64_t count)
+{
+	if (count)
+		xp_store_write(session->collector->store,
+			       "UPDATE recording SET lost_events = lost_events + ?",
+			       XP_INT(MIN(count, UINT32_MAX)));
+}
+
+void xp_session_drain(struct xp_session *session)
+{
+	struct xp_buffer events = { 0 };
+	uint64_t lost = session->ring->lost;
+
+	/* A damaged ring is still emptied, so that its program is not held up. */
+	if (xp_ring_take(session->ring, &events) || session->is_damaged ||
+	    !handle_all(session, &events)) {
+		if (!session->is_damaged) {
+			xp_note(session->collector->store, session->process->id,
+				"its agent's events are damaged, so the rest of them were dropped");
+			add_lost(session, 1);
+		}
+		session->is_damaged = true;
+	} else {
+		add_lost(session, lost - session->lost_events);
+		session->lost_events = lost;
+	}
+	xp_buffer_free(&events);
+}

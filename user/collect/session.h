@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The events of one agent. */
+#pragma once
+
+#include "common/ring.h"
+#include "user/collect/collector-private.h"
+#include "user/collect/tally.h"
+
+struct xp_session {
+	SLIST_ENTRY(xp_session) in_process;
+	struct xp_collector *collector;
+	struct xp_process *process;
+	struct xp_ring *ring;
+	bool is_damaged;
+	uint64_t lost_events; /* that the recording knows of */
+	XP_ARRAY(struct xp_kernel_load) loads; /* the agent's kernel N is at N - 1 */
+	struct xp_index in_flight;
+	size_t in_flight_count;
+};
+
+/* Adds a session to the process. Returns the descriptor of its ring, or a negative errno. */
+int xp_session_open(struct xp_collector *collector, struct xp_process *process);
+void xp_session_drain(struct xp_session *session);
+void xp_session_close(struct xp_session *session);

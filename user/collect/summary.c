@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: MIT */
+/* The line that closes a recording. */
+#include <dlfcn.h>
+#include <sqlite3.h>
+
+#include "user/collect/collector-private.h"
+#include "user/collect/recorder.h"
+
+/* What a program needs in order to reach the GPU. A wrapper may bring its own, so it is no error. */
+static const struct {
+	const char *library, *role;
+} libraries[] = {
+	{ "libze_loader.so.1", "the Level Zero loader" },
+	{ "libze_intel_gpu.so.1", "Intel's GPU runtime" },
+	{ "libOpenCL.so.1", "the OpenCL loader" },
+};
+
+static int64_t number(struct xp_store *store, const char *sql)
+{
+	return xp_store_write_values(store, sql, NULL, 0);
+}
+
+/* Appends the first value that the query yields, if there is one. */
+static void append_text(struct xp_store *store, const char *sql, struct xp_buffer *out)
+{
+	sqlite3_stmt *statement = NULL;
+
+	if (!sqlite3_prepare_v2(xp_store_database(store), sql, -1, &statement, NULL) &&
+	    sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_text(statement, 0))
+		xp_buffer_printf(out, "%s", sqlite3_column_text(statement, 0));
+	sqlite3_finalize(statement);
+}
+
+static void append_count(struct xp_buffer *out, const char *before, int64_t count, const char *one,
+			 const char *many)
+{
+	xp_buffer_printf(out, "%s%lld %s", before, (long long)count, count == 1 ? one : many);
+}
+
+static void explain_silence(struct xp_store *store, struct xp_buffer *out)
+{
+	xp_buffer_printf(out, "the command launched nothing through Level Zero or OpenCL");
+	for (size_t i = 0; i < XP_COUNT_OF(libraries); i++)
+		if (!dlopen(libraries[i].library, RTLD_LAZY))
+			xp_buffer_printf(out, "; %s (%s) is not installed", libraries[i].role,
+					 libraries[i].library);
+	if (!out->failed)
+		xp_note(store, 0, "%s", out->items);
+}
+
+static void describe_launches(struct xp_store *store, struct xp_buffer *out)
+{
+	int64_t copies = number(store, "SELECT count(*) FROM launches WHERE kind != 'kernel'");
+	int64_t uncounted = number(
+		store, "SELECT count(DISTINCT kernel_id) FROM process_kernels WHERE reason NOTNULL");
+
+	append_count(out, "", number(store, "SELECT count(*) FROM launches WHERE kind = 'kernel'"),
+		     "launch", "launches");
+	append_count(out, " of ", number(store, "SELECT count(*) FROM kernels"), "kernel", "kernels");
+	if (copies)
+		append_count(out, ", ", copies, "copy or fill", "copies and fills");
+	if (!uncounted)
+		return;
+	append_count(out, "; ", uncounted, "kernel lacks counts", "kernels lack counts");
+	append_text(store,
+		    "SELECT ' (' || substr(name, 1, 60) || ': ' || reason || ')' FROM process_kernels "
+		    "JOIN kernels ON id = kernel_id WHERE reason NOTNULL ORDER BY id",
+		    out);
+}
+
+void xp_record_summarise(struct xp_store *store, unsigned int tools, struct xp_buffer *out)
+{
+	int64_t lost = number(store, "SELECT lost_events FROM recording");
+	int64_t notes = number(store, "SELECT count(*) FROM notes");
+
+	if (number(store, "SELECT EXISTS (SELECT * FROM launches)"))
+		describe_launches(store, out);
+	else if (xp_tools_need_agent(tools) && !notes)
+		explain_silence(store, out);
+	else if (xp_tools_need_agent(tools))
+		xp_buffer_printf(out, "no launch was seen");
+	if (tools & XP_TOOL_DRIVER) {
+		append_count(out, out->count ? "; " : "",
+			     number(store, "SELECT total(calls) FROM ioctls"), "ioctl", "ioctls");
+		append_count(out, ", ", number(store, "SELECT count(*) FROM submissions"),
+			     "submission", "submissions");
+	}
+	if (lost)
+		append_count(out, "; ", lost, "event was lost", "events were lost");
+	append_text(store,
+		    notes ? "SELECT '; ' || ifnull('process ' || pid || ': ', '') || text FROM notes "
+			    "LEFT JOIN processes ON id = process_id" :
+			    "SELECT NULL",
+		    out);
+	if (notes > 1)
+		xp_buffer_printf(out, " (`xeprobe report health` has %lld notes)", (long long)notes);
+}

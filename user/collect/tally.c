@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+#include "user/collect/tally.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+void xp_tally_spoil(struct xp_tally *tally, const char *reason)
+{
+	if (!tally->reason && *reason)
+		tally->reason = strdup(reason);
+	free(tally->counts);
+	tally->counts = NULL;
+	tally->is_spoilt = tally->has_changed = tally->has_new_counts = true;
+}
+
+void xp_tally_free(struct xp_tally *tally)
+{
+	free(tally->reason);
+	free(tally->counts);
+	free(tally);
+}
+
+/* The load's last launch is all that lies between its counts and these. */
+static void count_launch(struct xp_store *store, const struct xp_kernel_load *load,
+			 const struct xp_block_count *counts)
+{
+	const struct xp_described_kernel *kernel = load->tally->kernel;
+	uint64_t instructions = 0, lane_instructions = 0;
+
+	for (size_t i = 0; i < kernel->blocks.count; i++) {
+		uint64_t length = kernel->blocks.items[i].instructions;
+
+		instructions += length * (counts[i].threads - load->counts[i].threads);
+		lane_instructions += length * (counts[i].lanes - load->counts[i].lanes);
+	}
+	xp_store_write(store,
+		       "UPDATE launches SET threads = ?, instructions = ?, lane_instructions = ? "
+		       "WHERE id = ?",
+		       XP_INT(counts[0].threads - load->counts[0].threads), XP_INT(instructions),
+		       XP_INT(lane_instructions), XP_INT(load->last_launch_id));
+}
+
+static void replace_counts(struct xp_kernel_load *load, const struct xp_agent_reading *reading,
+			   const struct xp_block_count *counts)
+{
+	struct xp_tally *tally = load->tally;
+
+	for (size_t i = 0; i < tally->kernel->blocks.count; i++) {
+		tally->counts[i].threads += counts[i].threads - load->counts[i].threads;
+		tally->counts[i].lanes += counts[i].lanes - load->counts[i].lanes;
+		load->counts[i] = counts[i];
+	}
+	tally->launches_read += reading->launches - load->launches_read;
+	tally->has_changed = tally->has_new_counts = true;
+	load->launches_read = reading->launches;
+	load->was_busy = !reading->is_quiet;
+}
+
+void xp_tally_add_reading(struct xp_store *store, struct xp_kernel_load *load,
+			  const struct xp_agent_reading *reading, const char *slots)
+{
+	struct xp_tally *tally = load->tally;
+	size_t blocks = tally->kernel->blocks.count;
+	XP_AUTO_FREE struct xp_block_count *counts = calloc(blocks, sizeof(*counts));
+	int err = counts ? xp_description_evaluate(tally->kernel, slots, counts) : -ENOMEM;
+
+	/* Threads that are half way through adding their counts make nonsense of the sums. */
+	if (tally->is_spoilt || (err == -EDOM && !reading->is_quiet))
+		return;
+	if (!load->counts)
+		load->counts = calloc(blocks, sizeof(*counts));
+	if (!tally->counts)
+		tally->counts = calloc(blocks, sizeof(*counts));
+	if (err == -EOVERFLOW) {
+		xp_tally_spoil(tally, "a thread ran too long for its counters; try --placement naive");
+	} else if (err == -EDOM) {
+		xp_tally_spoil(tally, "its counters contradict each other");
+	} else if (err || !load->counts || !tally->counts) {
+		xp_tally_spoil(tally, "the collector ran out of memory");
+	} else {
+		if (reading->is_quiet && !load->was_busy && reading->launches == load->launches &&
+		    reading->launches == load->launches_read + 1)
+			count_launch(store, load, counts);
+		replace_counts(load, reading, counts);
+	}
+}
+
+static void write_counts(struct xp_store *store, int64_t process_id, const struct xp_tally *tally)
+{
+	xp_store_write(store, "DELETE FROM block_counts WHERE process_id = ? AND kernel_id = ?",
+		       XP_INT(process_id), XP_INT(tally->key.value));
+	for (size_t i = 0; tally->counts && i < tally->kernel->blocks.count; i++)
+		xp_store_write(store,
+			       "INSERT INTO block_counts (process_id, kernel_id, block, threads, "
+			       "lanes) VALUES (?, ?, ?, ?, ?)",
+			       XP_INT(process_id), XP_INT(tally->key.value), XP_INT(i),
+			       XP_INT(tally->counts[i].threads), XP_INT(tally->counts[i].lanes));
+}
+
+/* Worded for a recording that ends here, as any may. */
+void xp_tally_write(struct xp_store *store, int64_t process_id, struct xp_tally *tally)
+{
+	const char *reason = tally->reason;
+	char partial[160];
+
+	if (!tally->has_changed || !tally->launches)
+		return;
+	if (!tally->is_spoilt && !tally->counts) {
+		reason = "its process or the recording ended before its counters were read";
+	} else if (!tally->is_spoilt && tally->launches_read < tally->launches) {
+		snprintf(partial, sizeof(partial),
+			 "its counters were last read after %" PRIu64 " of its %" PRIu64 " launches",
+			 tally->launches_read, tally->launches);
+		reason = partial;
+	}
+	xp_store_write(store,
+		       "INSERT OR REPLACE INTO process_kernels (process_id, kernel_id, launches, "
+		       "instrumented, reason) VALUES (?, ?, ?, ?, ?)",
+		       XP_INT(process_id), XP_INT(tally->key.value), XP_INT(tally->launches),
+		       XP_INT(tally->is_instrumented), XP_TEXT(reason));
+	if (tally->has_new_counts)
+		write_counts(store, process_id, tally);
+	tally->has_changed = tally->has_new_counts = false;
+}
