@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Finds objects by a number or a handle. Each object holds a struct xp_key; zeroed, an index is empty. */
+/* Finds objects by a number or a handle. Each object holds a struct xp_key; zeroed, an index is
+ * empty. */
 #pragma once
 
 #include <stddef.h>

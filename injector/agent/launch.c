@@ -40,7 +40,7 @@ void xp_launches_forget(void)
 	struct xp_stream *stream;
 
 	TAILQ_FOREACH(stream, &busy, in_busy)
-		STAILQ_INIT(&stream->launches);
+	STAILQ_INIT(&stream->launches);
 	TAILQ_INIT(&busy);
 	in_flight = 0;
 }
@@ -176,7 +176,8 @@ void xp_stream_end(struct xp_stream *stream)
 		if (xp_stream_poll(stream))
 			progress_ns = xp_now_ns();
 	} while (first_of(stream) && xp_pause(progress_ns, LAUNCH_PATIENCE_NS));
-	for (struct xp_launch *launch = first_of(stream); launch; launch = end_first(stream, launch))
+	for (struct xp_launch *launch = first_of(stream); launch;
+	     launch = end_first(stream, launch))
 		stream->api->poll(launch);
 }
 

@@ -12,7 +12,7 @@ struct xp_launch {
 	struct xp_agent_launch event;
 	const char *call;
 	struct xp_kernel *kernel; /* NULL for a copy or fill */
-	bool is_untimed; /* its event covers other launches too */
+	bool is_untimed;	  /* its event covers other launches too */
 	uint64_t gpu_start_ns, gpu_end_ns;
 };
 
@@ -45,7 +45,8 @@ uint32_t xp_queue_number(void);
 void xp_launches_prepare(void);
 void xp_launch_begin(struct xp_launch *launch);
 
-/* After that call, one of these. The first fills in the event and gives the launch to the stream. */
+/* After that call, one of these. The first fills in the event and gives the launch to the stream.
+ */
 void xp_launch_submit(struct xp_launch *launch, struct xp_stream *stream, uint64_t call_start_ns,
 		      uint64_t call_end_ns);
 void xp_launch_cancel(struct xp_launch *launch);

@@ -119,8 +119,8 @@ struct xp_kernel *xp_module_kernel(struct xp_module *module, const char *name)
 
 	xp_lock();
 	SLIST_FOREACH(kernel, &module->kernels, in_module)
-		if (!strcmp(kernel->name, name))
-			break;
+	if (!strcmp(kernel->name, name))
+		break;
 	if (!kernel)
 		kernel = add_kernel(module, name);
 	xp_unlock();
@@ -155,7 +155,8 @@ uint32_t xp_kernel_announce(struct xp_kernel *kernel)
 	static unsigned int generation;
 	static uint32_t announced;
 	const struct xp_module *module = kernel->module;
-	const char *reason = kernel->twin_failure ? kernel->twin_failure->text : module->failure.text;
+	const char *reason =
+		kernel->twin_failure ? kernel->twin_failure->text : module->failure.text;
 	struct xp_agent_kernel event = { .module = module->number };
 	struct xp_buffer tail = { 0 };
 

@@ -76,7 +76,8 @@ const char *xp_kernel_shadow_name(const struct xp_kernel *kernel);
 /* The runtime refused the twin: from now on the original runs, and nothing is counted. */
 void xp_kernel_give_up_twin(struct xp_kernel *kernel, const char *call, int code);
 
-/* With the lock. The kernel's number, after the collector has been told of it; 0 if it cannot be. */
+/* With the lock. The kernel's number, after the collector has been told of it; 0 if it cannot be.
+ */
 uint32_t xp_kernel_announce(struct xp_kernel *kernel);
 
 void xp_module_get(struct xp_module *module);

@@ -15,7 +15,8 @@ void xp_session_forget(void);
 int xp_session_ask(const struct xp_buffer *request, struct xp_buffer *answer,
 		   struct xp_error *error);
 
-/* With the lock held. Waits for room while the collector makes any; else the event counts as lost. */
+/* With the lock held. Waits for room while the collector makes any; else the event counts as lost.
+ */
 bool xp_session_emit(enum xp_agent_record type, const void *fixed, size_t fixed_bytes,
 		     const void *tail, size_t tail_bytes);
 

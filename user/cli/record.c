@@ -6,7 +6,11 @@
 #include "user/cli/command.h"
 #include "user/collect/recorder.h"
 
-enum { PLACEMENT = XP_LONG_ONLY, PER_LAUNCH, SIM };
+enum {
+	PLACEMENT = XP_LONG_ONLY,
+	PER_LAUNCH,
+	SIM
+};
 
 static const struct xp_option options[] = {
 	{ "output", 'o', "FILE", "write the recording here (default " XP_STORE_DEFAULT_PATH ")" },

@@ -37,7 +37,8 @@ static int check_command(const char *name)
 		int length = (int)strcspn(directory, ":");
 		char path[PATH_MAX];
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "", name);
+		snprintf(path, sizeof(path), "%.*s%s%s", length, directory, length ? "/" : "",
+			 name);
 		if (!check_file(path))
 			return 0;
 		if (!access(path, F_OK))
@@ -103,7 +104,8 @@ int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct x
 	if (err)
 		return err;
 	agent = path;
-	/* The dynamic linker splits a path at the first two, expands the third, and has no quotes. */
+	/* The dynamic linker splits a path at the first two, expands the third, and has no quotes.
+	 */
 	if (strpbrk(path, " :$")) {
 		child->agent_fd = open(path, O_RDONLY | O_CLOEXEC);
 		if (child->agent_fd < 0)
@@ -152,7 +154,8 @@ static int catch_signals(struct xp_child *child, struct xp_error *error)
 	sigaddset(&signals, SIGPIPE);
 	sigaddset(&signals, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &signals, &child->inherited_mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &child->inherited_on_child);
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
+		  &child->inherited_on_child);
 	return 0;
 }
 
@@ -206,8 +209,8 @@ void xp_child_tend(struct xp_child *child)
 
 int xp_child_status(const struct xp_child *child)
 {
-	return WIFSIGNALED(child->wait_status) ? 128 + WTERMSIG(child->wait_status) :
-						 WEXITSTATUS(child->wait_status);
+	return WIFSIGNALED(child->wait_status) ? 128 + WTERMSIG(child->wait_status)
+					       : WEXITSTATUS(child->wait_status);
 }
 
 void xp_child_imitate(const struct xp_child *child)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* The command that is recorded. It gets xeprobe's input, output and signals, and gives its status. */
+/* The command that is recorded. It gets xeprobe's input, output and signals, and gives its status.
+ */
 #pragma once
 
 #include <signal.h>

@@ -63,8 +63,8 @@ int xp_collector_open(const struct xp_collect_options *options, struct xp_collec
 		return xp_fail_memory(error);
 	collector->options = options;
 	collector->listen_fd = -1;
-	err = xp_modules_open(&collector->modules, options, error) ?:
-		      start_listening(collector, error);
+	err = xp_modules_open(&collector->modules, options, error)
+		      ?: start_listening(collector, error);
 	if (err)
 		xp_collector_close(collector);
 	else
@@ -166,7 +166,8 @@ static void answer_hello(struct xp_collector *collector, const struct xp_request
 	xp_record_get(record, &hello, sizeof(hello));
 	if (hello.version != XP_AGENT_VERSION) {
 		xp_note(collector->store, 0,
-			"process %d was not followed: its agent is of another xeprobe", request->pid);
+			"process %d was not followed: its agent is of another xeprobe",
+			request->pid);
 		return;
 	}
 	ring_fd = xp_process_greet(collector, request->pid);
@@ -240,7 +241,8 @@ static bool await_work(const struct xp_collector *collector, int wake_fd, int ti
 	const struct xp_request *request;
 	size_t count = 1, requests = 0;
 
-	LIST_FOREACH(request, &collector->requests, in_collector) {
+	LIST_FOREACH(request, &collector->requests, in_collector)
+	{
 		requests++;
 		if (!request->module || request->module->is_ready)
 			fds[count++] = (struct pollfd){ request->fd,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Serves the agents, and puts what they report into a recording. It trusts neither them nor its workers. */
+/* Serves the agents, and puts what they report into a recording. It trusts neither them nor its
+ * workers. */
 #pragma once
 
 #include "user/collect/tools.h"

@@ -102,7 +102,8 @@ static int add_record(struct xp_description *out, uint32_t type, struct xp_reade
 static bool is_sound(const struct xp_description *description)
 {
 	xp_array_for_each(kernel, &description->kernels) {
-		if (kernel->facts.has_twin && (!kernel->blocks.count || !description->rewritten.left))
+		if (kernel->facts.has_twin &&
+		    (!kernel->blocks.count || !description->rewritten.left))
 			return false;
 		xp_array_for_each(term, &kernel->terms)
 			if (term->slot >= kernel->facts.counters.slots ||
@@ -127,8 +128,8 @@ int xp_description_parse(struct xp_description *out, const struct xp_buffer *out
 	if (!err && !stream.failed && is_sound(out))
 		return 0;
 	xp_description_free(out);
-	return err == -ENOMEM ? xp_fail_memory(error) :
-				xp_fail(error, EPROTO, "the worker's answer is damaged");
+	return err == -ENOMEM ? xp_fail_memory(error)
+			      : xp_fail(error, EPROTO, "the worker's answer is damaged");
 }
 
 int xp_description_evaluate(const struct xp_described_kernel *kernel, const char *slots,

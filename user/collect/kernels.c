@@ -49,12 +49,14 @@ static int64_t store_source(struct xp_store *store, const struct xp_loaded_modul
 	} else if (read_source(module->directory, path, &file)) {
 		text = XP_BLOB(file.items, file.count);
 	}
-	id = xp_store_write(store, "SELECT id FROM sources WHERE path = ? AND text IS CAST(? AS TEXT)",
-			    XP_TEXT(path), text) ?:
-		     xp_store_write(store,
-				    "INSERT INTO sources (path, text) VALUES (?, CAST(? AS TEXT)) "
-				    "RETURNING id",
-				    XP_TEXT(path), text);
+	id = xp_store_write(store,
+			    "SELECT id FROM sources WHERE path = ? AND text IS CAST(? AS TEXT)",
+			    XP_TEXT(path), text)
+		     ?: xp_store_write(
+				store,
+				"INSERT INTO sources (path, text) VALUES (?, CAST(? AS TEXT)) "
+				"RETURNING id",
+				XP_TEXT(path), text);
 	xp_buffer_free(&file);
 	return id;
 }
@@ -84,12 +86,13 @@ static void store_instruction(struct xp_store *store, struct xp_loaded_module *m
 	type = xp_record_get_string(record);
 	assembly = xp_record_get_string(record);
 	source = source_id(store, module, facts.source);
-	xp_store_write(store,
-		       "INSERT OR IGNORE INTO instructions (kernel_id, pc, block, opcode, type, simd, "
-		       "assembly, source_id, line) VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
-		       XP_INT(kernel_id), XP_INT(facts.pc), XP_INT(facts.block), XP_TEXT(opcode),
-		       XP_TEXT(type), XP_INT(facts.simd), XP_TEXT(assembly),
-		       source ? XP_INT(source) : XP_NULL, source ? XP_INT(facts.line) : XP_NULL);
+	xp_store_write(
+		store,
+		"INSERT OR IGNORE INTO instructions (kernel_id, pc, block, opcode, type, simd, "
+		"assembly, source_id, line) VALUES (?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
+		XP_INT(kernel_id), XP_INT(facts.pc), XP_INT(facts.block), XP_TEXT(opcode),
+		XP_TEXT(type), XP_INT(facts.simd), XP_TEXT(assembly),
+		source ? XP_INT(source) : XP_NULL, source ? XP_INT(facts.line) : XP_NULL);
 }
 
 static void store_described(struct xp_store *store, struct xp_loaded_module *module,
@@ -104,8 +107,9 @@ static void store_described(struct xp_store *store, struct xp_loaded_module *mod
 		store,
 		"INSERT INTO kernels (module_id, name, code, simd, grf_count, no_lines_reason) "
 		"VALUES (?, ?, ?, ?, ?, nullif(?, '')) RETURNING id",
-		XP_INT(module->id), XP_TEXT(kernel->name), XP_TEXT(code), XP_INT(kernel->facts.simd),
-		XP_INT(kernel->facts.grf_count), XP_TEXT(kernel->no_lines_reason));
+		XP_INT(module->id), XP_TEXT(kernel->name), XP_TEXT(code),
+		XP_INT(kernel->facts.simd), XP_INT(kernel->facts.grf_count),
+		XP_TEXT(kernel->no_lines_reason));
 	while (xp_record_next(&stream, &type, &record) && type != XP_WORKER_KERNEL)
 		if (type == XP_WORKER_INSTRUCTION)
 			store_instruction(store, module, kernel->id, &record);
@@ -128,9 +132,9 @@ int64_t xp_kernel_store(struct xp_store *store, struct xp_loaded_module *module,
 		return kernel->id;
 	}
 	return xp_store_write(store, "SELECT id FROM kernels WHERE module_id IS ? AND name = ?",
-			      module_id, XP_TEXT(name)) ?:
-		       xp_store_write(store,
-				      "INSERT INTO kernels (module_id, name, no_lines_reason) "
-				      "VALUES (?, ?, 'its code was not read') RETURNING id",
-				      module_id, XP_TEXT(name));
+			      module_id, XP_TEXT(name))
+		       ?: xp_store_write(store,
+					 "INSERT INTO kernels (module_id, name, no_lines_reason) "
+					 "VALUES (?, ?, 'its code was not read') RETURNING id",
+					 module_id, XP_TEXT(name));
 }

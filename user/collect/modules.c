@@ -9,6 +9,7 @@
 
 #include "common/agent.h"
 #include "common/file.h"
+#include "decoder/iga.h"
 
 int xp_modules_open(struct xp_modules *modules, const struct xp_collect_options *options,
 		    struct xp_error *error)
@@ -16,7 +17,10 @@ int xp_modules_open(struct xp_modules *modules, const struct xp_collect_options 
 	*modules = (struct xp_modules){ .options = options };
 	if (!xp_tools_need_agent(options->tools))
 		return 0;
-	return xp_companion_path(XP_WORKER_PROGRAM, &modules->worker_program, error);
+	/* Without IGA no kernel can be counted, and the user should not find that out afterwards.
+	 */
+	return (options->tools & XP_TOOL_COUNT ? xp_iga_load(error) : 0)
+		       ?: xp_companion_path(XP_WORKER_PROGRAM, &modules->worker_program, error);
 }
 
 void xp_modules_close(struct xp_modules *modules)
@@ -48,7 +52,8 @@ static void make_plan(struct xp_loaded_module *module)
 	xp_buffer_append(out, &plan, sizeof(plan));
 	xp_record_end(out, start);
 	xp_array_for_each(kernel, &description->kernels) {
-		struct xp_agent_plan_kernel item = { kernel->facts.has_twin, kernel->facts.counters };
+		struct xp_agent_plan_kernel item = { kernel->facts.has_twin,
+						     kernel->facts.counters };
 
 		start = xp_record_begin(out, XP_AGENT_PLAN_KERNEL);
 		xp_buffer_append(out, &item, sizeof(item));
@@ -133,7 +138,8 @@ void xp_modules_reap(struct xp_modules *modules)
 {
 	for (size_t i = modules->working.count; i--;)
 		if (reap(modules->store, modules->working.items[i]))
-			modules->working.items[i] = modules->working.items[--modules->working.count];
+			modules->working.items[i] =
+				modules->working.items[--modules->working.count];
 }
 
 struct xp_loaded_module *xp_modules_find(const struct xp_modules *modules, uint32_t number)

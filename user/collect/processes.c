@@ -46,8 +46,8 @@ int xp_process_greet(struct xp_collector *collector, pid_t pid)
 	if (err)
 		return err;
 	LIST_FOREACH(process, &collector->processes, in_collector)
-		if (process->pid == pid && process->start_ticks == identity.start_ticks)
-			break;
+	if (process->pid == pid && process->start_ticks == identity.start_ticks)
+		break;
 	if (!process) {
 		process = malloc(sizeof(*process));
 		if (!process)
@@ -64,7 +64,7 @@ static void drain(struct xp_process *process)
 	struct xp_session *session;
 
 	SLIST_FOREACH(session, &process->sessions, in_process)
-		xp_session_drain(session);
+	xp_session_drain(session);
 }
 
 void xp_processes_drain(struct xp_collector *collector)
@@ -72,7 +72,7 @@ void xp_processes_drain(struct xp_collector *collector)
 	struct xp_process *process;
 
 	LIST_FOREACH(process, &collector->processes, in_collector)
-		drain(process);
+	drain(process);
 }
 
 /* A process whose first thread has left looks like a zombie, but for its other threads. */
@@ -110,10 +110,11 @@ void xp_processes_flush(struct xp_collector *collector, bool is_last)
 		next = LIST_NEXT(process, in_collector);
 		drain(process);
 		SLIST_FOREACH(tally, &process->tallies, in_process)
-			xp_tally_write(collector->store, process->id, tally);
+		xp_tally_write(collector->store, process->id, tally);
 		if (is_last && runs_on)
 			xp_note(collector->store, process->id,
-				"it was still running when the command, and so the recording, ended");
+				"it was still running when the command, and so the recording, "
+				"ended");
 		if (is_last || !runs_on)
 			forget(process);
 	}

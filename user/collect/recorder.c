@@ -79,8 +79,8 @@ static int prepare(struct recorder *recorder)
 	if (!err)
 		err = xp_collector_open(recorder->options, &recorder->collector, error);
 	if (!err && xp_tools_need_agent(tools))
-		err = xp_child_add_agent(&recorder->child,
-					 xp_collector_socket(recorder->collector), error);
+		err = xp_child_add_agent(&recorder->child, xp_collector_socket(recorder->collector),
+					 error);
 	if (!err && tools & XP_TOOL_DRIVER)
 		err = xp_driver_open(&recorder->devices, &recorder->driver, error);
 	if (!err)
@@ -88,7 +88,8 @@ static int prepare(struct recorder *recorder)
 	if (!err && recorder->driver)
 		err = xp_driver_follow(recorder->driver, recorder->child.pid, error);
 	if (!err)
-		err = xp_store_create(recorder->path, &recorder->store, &recorder->kept_path, error);
+		err = xp_store_create(recorder->path, &recorder->store, &recorder->kept_path,
+				      error);
 	return err ?: write_heading(recorder);
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs a command under the tools, from the checks before it to the line that closes its recording. */
+/* Runs a command under the tools, from the checks before it to the line that closes its recording.
+ */
 #pragma once
 
 #include "user/collect/collector.h"

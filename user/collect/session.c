@@ -57,7 +57,8 @@ void xp_session_close(struct xp_session *session)
 {
 	if (session->in_flight_count)
 		xp_note(session->collector->store, session->process->id,
-			"%zu of its launches had not been seen to end when it, or the recording, did",
+			"%zu of its launches had not been seen to end when it, or the recording, "
+			"did",
 			session->in_flight_count);
 	xp_array_for_each(load, &session->loads)
 		free(load->counts);
@@ -77,7 +78,9 @@ static struct xp_tally *get_tally(struct xp_process *process, int64_t kernel_id,
 	tally = malloc(sizeof(*tally));
 	if (!tally)
 		return NULL;
-	*tally = (struct xp_tally){ .key = { kernel_id }, .kernel = kernel, .is_instrumented = true };
+	*tally = (struct xp_tally){ .key = { kernel_id },
+				    .kernel = kernel,
+				    .is_instrumented = true };
 	SLIST_INSERT_HEAD(&process->tallies, tally, in_process);
 	return xp_index_add(&process->tally_index, &tally->key) ? NULL : tally;
 }
@@ -117,9 +120,9 @@ static bool on_kernel(struct xp_session *session, struct xp_reader *record)
 	load.runs_twin = event.runs_twin && kernel && kernel->facts.has_twin;
 	if (!load.runs_twin) {
 		load.tally->is_instrumented = false;
-		xp_tally_spoil(load.tally, collector->options->tools & XP_TOOL_COUNT ?
-						   no_twin_reason(module, kernel, reason) :
-						   "");
+		xp_tally_spoil(load.tally, collector->options->tools & XP_TOOL_COUNT
+						   ? no_twin_reason(module, kernel, reason)
+						   : "");
 	}
 	return !xp_array_push(&session->loads, load);
 }
@@ -253,9 +256,9 @@ static bool on_note(struct xp_session *session, struct xp_reader *record)
 }
 
 static bool (*const handlers[])(struct xp_session *session, struct xp_reader *record) = {
-	[XP_AGENT_KERNEL] = on_kernel,	 [XP_AGENT_LAUNCH] = on_launch,
-	[XP_AGENT_DONE] = on_done,	 [XP_AGENT_READING] = on_reading,
-	[XP_AGENT_NOTE] = on_note,	 [XP_AGENT_UNREADABLE] = on_unreadable,
+	[XP_AGENT_KERNEL] = on_kernel, [XP_AGENT_LAUNCH] = on_launch,
+	[XP_AGENT_DONE] = on_done,     [XP_AGENT_READING] = on_reading,
+	[XP_AGENT_NOTE] = on_note,     [XP_AGENT_UNREADABLE] = on_unreadable,
 };
 
 static bool handle_all(struct xp_session *session, const struct xp_buffer *events)

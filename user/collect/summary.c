@@ -6,7 +6,8 @@
 #include "user/collect/collector-private.h"
 #include "user/collect/recorder.h"
 
-/* What a program needs in order to reach the GPU. A wrapper may bring its own, so it is no error. */
+/* What a program needs in order to reach the GPU. A wrapper may bring its own, so it is no error.
+ */
 static const struct {
 	const char *library, *role;
 } libraries[] = {
@@ -52,20 +53,23 @@ static void describe_launches(struct xp_store *store, struct xp_buffer *out)
 {
 	int64_t copies = number(store, "SELECT count(*) FROM launches WHERE kind != 'kernel'");
 	int64_t uncounted = number(
-		store, "SELECT count(DISTINCT kernel_id) FROM process_kernels WHERE reason NOTNULL");
+		store,
+		"SELECT count(DISTINCT kernel_id) FROM process_kernels WHERE reason NOTNULL");
 
 	append_count(out, "", number(store, "SELECT count(*) FROM launches WHERE kind = 'kernel'"),
 		     "launch", "launches");
-	append_count(out, " of ", number(store, "SELECT count(*) FROM kernels"), "kernel", "kernels");
+	append_count(out, " of ", number(store, "SELECT count(*) FROM kernels"), "kernel",
+		     "kernels");
 	if (copies)
 		append_count(out, ", ", copies, "copy or fill", "copies and fills");
 	if (!uncounted)
 		return;
 	append_count(out, "; ", uncounted, "kernel lacks counts", "kernels lack counts");
-	append_text(store,
-		    "SELECT ' (' || substr(name, 1, 60) || ': ' || reason || ')' FROM process_kernels "
-		    "JOIN kernels ON id = kernel_id WHERE reason NOTNULL ORDER BY id",
-		    out);
+	append_text(
+		store,
+		"SELECT ' (' || substr(name, 1, 60) || ': ' || reason || ')' FROM process_kernels "
+		"JOIN kernels ON id = kernel_id WHERE reason NOTNULL ORDER BY id",
+		out);
 }
 
 void xp_record_summarise(struct xp_store *store, unsigned int tools, struct xp_buffer *out)
@@ -87,11 +91,13 @@ void xp_record_summarise(struct xp_store *store, unsigned int tools, struct xp_b
 	}
 	if (lost)
 		append_count(out, "; ", lost, "event was lost", "events were lost");
-	append_text(store,
-		    notes ? "SELECT '; ' || ifnull('process ' || pid || ': ', '') || text FROM notes "
-			    "LEFT JOIN processes ON id = process_id" :
-			    "SELECT NULL",
-		    out);
+	append_text(
+		store,
+		notes ? "SELECT '; ' || ifnull('process ' || pid || ': ', '') || text FROM notes "
+			"LEFT JOIN processes ON id = process_id"
+		      : "SELECT NULL",
+		out);
 	if (notes > 1)
-		xp_buffer_printf(out, " (`xeprobe report health` has %lld notes)", (long long)notes);
+		xp_buffer_printf(out, " (`xeprobe report health` has %lld notes)",
+				 (long long)notes);
 }

@@ -73,7 +73,8 @@ void xp_tally_add_reading(struct xp_store *store, struct xp_kernel_load *load,
 	if (!tally->counts)
 		tally->counts = calloc(blocks, sizeof(*counts));
 	if (err == -EOVERFLOW) {
-		xp_tally_spoil(tally, "a thread ran too long for its counters; try --placement naive");
+		xp_tally_spoil(tally,
+			       "a thread ran too long for its counters; try --placement naive");
 	} else if (err == -EDOM) {
 		xp_tally_spoil(tally, "its counters contradict each other");
 	} else if (err || !load->counts || !tally->counts) {
@@ -110,7 +111,8 @@ void xp_tally_write(struct xp_store *store, int64_t process_id, struct xp_tally 
 		reason = "its process or the recording ended before its counters were read";
 	} else if (!tally->is_spoilt && tally->launches_read < tally->launches) {
 		snprintf(partial, sizeof(partial),
-			 "its counters were last read after %" PRIu64 " of its %" PRIu64 " launches",
+			 "its counters were last read after %" PRIu64 " of its %" PRIu64
+			 " launches",
 			 tally->launches_read, tally->launches);
 		reason = partial;
 	}

@@ -14,8 +14,8 @@ struct xp_tally {
 	SLIST_ENTRY(xp_tally) in_process;
 	const struct xp_described_kernel *kernel; /* NULL if the worker did not describe it */
 	uint64_t launches, launches_read;
-	bool is_instrumented; /* in every load */
-	char *reason;	      /* why it has no counts */
+	bool is_instrumented;	       /* in every load */
+	char *reason;		       /* why it has no counts */
 	struct xp_block_count *counts; /* NULL until the first reading, and once they are spoilt */
 	bool is_spoilt;
 	bool has_changed, has_new_counts;

@@ -11,7 +11,8 @@ static const struct tool {
 	const char *help;
 } table[] = {
 	{ "time", XP_TOOL_TIME, true, true, "each launch, copy and fill, with its device times" },
-	{ "count", XP_TOOL_COUNT, true, true, "how often each instruction ran, in threads and lanes" },
+	{ "count", XP_TOOL_COUNT, true, true,
+	  "how often each instruction ran, in threads and lanes" },
 	{ "driver", XP_TOOL_DRIVER, false, false,
 	  "DRM ioctls, contexts and submissions, through eBPF; needs root" },
 	{ 0 },
@@ -54,8 +55,8 @@ int xp_tools_parse(const char *list, unsigned int *tools, struct xp_error *error
 
 		if (!bit) {
 			xp_tools_format(~0u, &all);
-			xp_error_set(error, "there is no tool '%.*s'; the tools are %s", (int)length,
-				     name, all.failed ? "in the help" : all.items);
+			xp_error_set(error, "there is no tool '%.*s'; the tools are %s",
+				     (int)length, name, all.failed ? "in the help" : all.items);
 			xp_buffer_free(&all);
 			return -EINVAL;
 		}

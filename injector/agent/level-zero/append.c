@@ -99,17 +99,17 @@ static uint64_t volume(const ze_copy_region_t *region)
 }
 
 /* `what` is the struct xp_launch, made from `call`. */
-#define APPEND(name, type, what)                                                \
-	XP_ZE_BEFORE(CommandListAppend##name, type)                             \
-	{                                                                       \
-		if (!begin(*call->phCommandList))                               \
-			return;                                                 \
-		add(what, "zeCommandListAppend" #name, call->phSignalEvent);    \
-		xp_turn_end();                                                  \
-	}                                                                       \
-	XP_ZE_AFTER(CommandListAppend##name, type)                              \
-	{                                                                       \
-		end();                                                          \
+#define APPEND(name, type, what)                                             \
+	XP_ZE_BEFORE(CommandListAppend##name, type)                          \
+	{                                                                    \
+		if (!begin(*call->phCommandList))                            \
+			return;                                              \
+		add(what, "zeCommandListAppend" #name, call->phSignalEvent); \
+		xp_turn_end();                                               \
+	}                                                                    \
+	XP_ZE_AFTER(CommandListAppend##name, type)                           \
+	{                                                                    \
+		end();                                                       \
 	}
 
 APPEND(LaunchKernel, ze_command_list_append_launch_kernel_params_t,

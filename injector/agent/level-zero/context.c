@@ -59,8 +59,8 @@ struct xp_ze_device *xp_ze_device_get(ze_context_handle_t context, ze_device_han
 	if (!owner)
 		return NULL;
 	SLIST_FOREACH(device, &owner->devices, in_context)
-		if (device->handle == handle)
-			return device;
+	if (device->handle == handle)
+		return device;
 	device = malloc(sizeof(*device));
 	if (!device)
 		return NULL;
@@ -132,8 +132,8 @@ void *xp_ze_host_memory(struct xp_ze_context *context, size_t bytes)
 	ze_host_mem_alloc_desc_t description = { .stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC };
 	void *memory;
 
-	return xp_ze.zeMemAllocHost(context->handle, &description, bytes, 64, &memory) ? NULL :
-											 memory;
+	return xp_ze.zeMemAllocHost(context->handle, &description, bytes, 64, &memory) ? NULL
+										       : memory;
 }
 
 ze_command_list_handle_t xp_ze_own_list(struct xp_ze_device *device, uint32_t ordinal)
@@ -143,9 +143,9 @@ ze_command_list_handle_t xp_ze_own_list(struct xp_ze_device *device, uint32_t or
 	ze_command_list_handle_t list;
 
 	return xp_ze.zeCommandListCreate(device->context->handle, device->handle, &description,
-					 &list) ?
-		       NULL :
-		       list;
+					 &list)
+		       ? NULL
+		       : list;
 }
 
 static void free_context(struct xp_ze_context *context)

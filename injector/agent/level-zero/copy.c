@@ -56,8 +56,8 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 	copy = kernel->copy;
 	if (!copy)
 		return xp_fail_memory(error);
-	result = copy->fence ? xp_ze.zeFenceReset(copy->fence) :
-			       record_copy(device, copy, from, bytes);
+	result = copy->fence ? xp_ze.zeFenceReset(copy->fence)
+			     : record_copy(device, copy, from, bytes);
 	if (!result)
 		result = xp_ze.zeCommandQueueExecuteCommandLists(device->copy_queue, 1, &copy->list,
 								 copy->fence);
@@ -98,8 +98,8 @@ void xp_ze_module_unload(struct xp_ze_module *module)
 	if (module->module.generation != xp_generation())
 		return;
 	SLIST_FOREACH(kernel, &module->module.kernels, in_module)
-		if (kernel->copy)
-			free_copy(kernel->copy, device->context->handle);
+	if (kernel->copy)
+		free_copy(kernel->copy, device->context->handle);
 	if (module->shadow)
 		xp_ze.zeModuleDestroy(module->shadow);
 }

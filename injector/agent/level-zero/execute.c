@@ -61,7 +61,8 @@ static size_t find_unsaved(struct xp_ze_list *list, struct runs *out)
 	struct xp_launch *launch;
 	size_t others = 0;
 
-	STAILQ_FOREACH(launch, &list->stream.launches, in_stream) {
+	STAILQ_FOREACH(launch, &list->stream.launches, in_stream)
+	{
 		if (awaits_save((struct xp_ze_run *)launch, list))
 			(void)xp_array_push(out, (struct xp_ze_run *)launch);
 		else

@@ -67,7 +67,7 @@ static void save_in_regular_list(struct xp_ze_list *list, ze_command_list_handle
 }
 
 static void save_before_overwriting(struct xp_ze_list *list, ze_command_list_handle_t handle,
-				   ze_event_handle_t event)
+				    ze_event_handle_t event)
 {
 	struct xp_ze_run *run = xp_ze_borrower(event);
 	struct xp_ze_save *save;

@@ -52,7 +52,8 @@ bool xp_ze_attach(const void *caller);
 extern struct xp_ze_functions {
 	XP_ZE_FUNCTIONS(XP_ZE_MEMBER)
 	/* NULL in a loader older than 1.6 of the specification. */
-	ze_result_t (*zeCommandListHostSynchronize)(ze_command_list_handle_t list, uint64_t timeout);
+	ze_result_t (*zeCommandListHostSynchronize)(ze_command_list_handle_t list,
+						    uint64_t timeout);
 } xp_ze;
 
 struct xp_ze_hook {
@@ -64,21 +65,21 @@ struct xp_ze_hook {
 /* False in the agent's own calls, and when no collector listens. */
 bool xp_ze_is_tracing(void);
 
-#define XP_ZE_HOOK(prefix, name, when, type, condition)                                           \
-	static void prefix##name(type *call);                                                     \
-	static void prefix##name##_callback(void *parameters, ze_result_t result, void *tracer,   \
-					    void **data)                                          \
-	{                                                                                         \
-		XP_KEEP_ERRNO;                                                                    \
-                                                                                                  \
-		(void)result, (void)tracer, (void)data;                                           \
-		if ((condition) && xp_ze_is_tracing())                                            \
-			prefix##name(parameters);                                                 \
-	}                                                                                         \
-	static const struct xp_ze_hook prefix##name##_hook = { "zelTracer" #name                  \
-							       "RegisterCallback",                \
-							       when, prefix##name##_callback };   \
-	XP_REGISTER(ze_hooks, prefix##name##_hook);                                               \
+#define XP_ZE_HOOK(prefix, name, when, type, condition)                                         \
+	static void prefix##name(type *call);                                                   \
+	static void prefix##name##_callback(void *parameters, ze_result_t result, void *tracer, \
+					    void **data)                                        \
+	{                                                                                       \
+		XP_KEEP_ERRNO;                                                                  \
+                                                                                                \
+		(void)result, (void)tracer, (void)data;                                         \
+		if ((condition) && xp_ze_is_tracing())                                          \
+			prefix##name(parameters);                                               \
+	}                                                                                       \
+	static const struct xp_ze_hook prefix##name##_hook = { "zelTracer" #name                \
+							       "RegisterCallback",              \
+							       when, prefix##name##_callback }; \
+	XP_REGISTER(ze_hooks, prefix##name##_hook);                                             \
 	static void prefix##name(__attribute__((unused)) type *call)
 
 /*

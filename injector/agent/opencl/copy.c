@@ -29,8 +29,9 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 		program->copy_queue = xp_cl.clCreateCommandQueue(program->module.context,
 								 program->device, 0, &result);
 	if (!result)
-		result = xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes,
-							  from, bytes, 0, NULL, &copy->event);
+		result =
+			xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes,
+							 from, bytes, 0, NULL, &copy->event);
 	if (!result)
 		result = xp_cl.clFlush(program->copy_queue);
 	return result ? fail(result, error) : 0;
@@ -66,7 +67,7 @@ static void destroy(struct xp_module *module)
 			xp_cl.clReleaseProgram(program->shadow);
 	}
 	SLIST_FOREACH(kernel, &module->kernels, in_module)
-		free(kernel->copy);
+	free(kernel->copy);
 	free(program);
 }
 

@@ -8,19 +8,19 @@
  * Defines hook_NAME for a function of `table`. All take the queue first and the events last;
  * `parameters` and `arguments` are those between. `what` is the struct xp_launch.
  */
-#define HOOK(table, name, parameters, arguments, what, blocks)                                    \
-	static cl_int hook_##name(cl_command_queue queue, UNWRAP parameters, cl_uint wait_count,  \
-				  const cl_event *waits, cl_event *event)                         \
-	{                                                                                         \
-		XP_KEEP_ERRNO;                                                                    \
-		struct xp_launch launch = what;                                                   \
-		struct xp_cl_call call;                                                           \
-                                                                                                  \
-		launch.call = #name;                                                              \
-		event = xp_cl_call_begin(&call, queue, event, &launch);                           \
-		return xp_cl_call_end(                                                            \
-			&call, (table).name(queue, UNWRAP arguments, wait_count, waits, event),   \
-			blocks);                                                                  \
+#define HOOK(table, name, parameters, arguments, what, blocks)                                   \
+	static cl_int hook_##name(cl_command_queue queue, UNWRAP parameters, cl_uint wait_count, \
+				  const cl_event *waits, cl_event *event)                        \
+	{                                                                                        \
+		XP_KEEP_ERRNO;                                                                   \
+		struct xp_launch launch = what;                                                  \
+		struct xp_cl_call call;                                                          \
+                                                                                                 \
+		launch.call = #name;                                                             \
+		event = xp_cl_call_begin(&call, queue, event, &launch);                          \
+		return xp_cl_call_end(                                                           \
+			&call, (table).name(queue, UNWRAP arguments, wait_count, waits, event),  \
+			blocks);                                                                 \
 	}
 
 static struct xp_launch kernel_launch(cl_kernel kernel, cl_uint dimensions, const size_t *global,
@@ -66,20 +66,22 @@ HOOK(xp_cl, clEnqueueNDRangeKernel,
 HOOK(xp_cl, clEnqueueTask, (cl_kernel kernel), (kernel),
      kernel_launch(kernel, 1, &(size_t){ 1 }, &(size_t){ 1 }), false)
 
-HOOK(xp_cl, clEnqueueReadBuffer, (cl_mem from, cl_bool blocks, size_t offset, size_t size, void *to),
+HOOK(xp_cl, clEnqueueReadBuffer,
+     (cl_mem from, cl_bool blocks, size_t offset, size_t size, void *to),
      (from, blocks, offset, size, to), copy(size), blocks)
 HOOK(xp_cl, clEnqueueWriteBuffer,
      (cl_mem to, cl_bool blocks, size_t offset, size_t size, const void *from),
      (to, blocks, offset, size, from), copy(size), blocks)
-HOOK(xp_cl, clEnqueueCopyBuffer, (cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t size),
+HOOK(xp_cl, clEnqueueCopyBuffer,
+     (cl_mem from, cl_mem to, size_t from_at, size_t to_at, size_t size),
      (from, to, from_at, to_at, size), copy(size), false)
 HOOK(xp_cl, clEnqueueFillBuffer,
      (cl_mem to, const void *pattern, size_t pattern_size, size_t offset, size_t size),
      (to, pattern, pattern_size, offset, size), fill(size), false)
 
-#define RECTANGLE_PARAMETERS                                                                \
-	const size_t *a_at, const size_t *b_at, const size_t *region, size_t a_row, size_t a_slice, \
-		size_t b_row, size_t b_slice
+#define RECTANGLE_PARAMETERS                                                        \
+	const size_t *a_at, const size_t *b_at, const size_t *region, size_t a_row, \
+		size_t a_slice, size_t b_row, size_t b_slice
 #define RECTANGLE a_at, b_at, region, a_row, a_slice, b_row, b_slice
 
 HOOK(xp_cl, clEnqueueReadBufferRect, (cl_mem from, cl_bool blocks, RECTANGLE_PARAMETERS, void *to),

@@ -181,8 +181,8 @@ static cl_kernel original_of(cl_kernel kernel)
 
 static cl_int get_info(cl_kernel kernel, cl_kernel_info name, size_t room, void *out, size_t *size)
 {
-	return xp_cl.clGetKernelInfo(name == CL_KERNEL_REFERENCE_COUNT ? kernel :
-									 original_of(kernel),
+	return xp_cl.clGetKernelInfo(name == CL_KERNEL_REFERENCE_COUNT ? kernel
+								       : original_of(kernel),
 				     name, room, out, size);
 }
 
@@ -196,9 +196,9 @@ static cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_i
 static cl_int get_group_info(cl_kernel kernel, cl_device_id device, cl_kernel_work_group_info name,
 			     size_t room, void *out, size_t *size)
 {
-	return xp_cl.clGetKernelWorkGroupInfo(name == CL_KERNEL_LOCAL_MEM_SIZE ? kernel :
-										 original_of(kernel),
-					      device, name, room, out, size);
+	return xp_cl.clGetKernelWorkGroupInfo(
+		name == CL_KERNEL_LOCAL_MEM_SIZE ? kernel : original_of(kernel), device, name, room,
+		out, size);
 }
 
 void xp_cl_hook_kernels(cl_icd_dispatch *hooks)

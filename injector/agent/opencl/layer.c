@@ -10,8 +10,10 @@ struct xp_cl_extensions xp_cl_intel;
 static cl_icd_dispatch hooks;
 static struct xp_cl_extensions extension_hooks;
 
-#define EXTENSION(name) \
-	{ #name, (void **)&xp_cl_intel.name, (void **)&extension_hooks.name }
+#define EXTENSION(name)                                                           \
+	{                                                                         \
+#name, (void **)&xp_cl_intel.name, (void **)&extension_hooks.name \
+	}
 
 static const struct {
 	const char *name;

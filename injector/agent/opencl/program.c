@@ -38,7 +38,8 @@ static int get_binary(struct xp_cl_program *program, cl_program handle, struct x
 	for (cl_uint i = 0; i < count; i++)
 		if (!xp_cl_is_intel_gpu(devices[i]))
 			return xp_fail(error, ENOTSUP, "its device is not an Intel GPU");
-	xp_cl.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof(*sizes), sizes, NULL);
+	xp_cl.clGetProgramInfo(handle, CL_PROGRAM_BINARY_SIZES, count * sizeof(*sizes), sizes,
+			       NULL);
 	for (cl_uint i = 0; i < count; i++)
 		if (sizes[i] && !built++)
 			place = i;
@@ -204,7 +205,8 @@ static cl_int get_variable(cl_device_id device, cl_program handle, const char *n
 {
 	XP_KEEP_ERRNO;
 
-	return xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(device, handle, name, size, pointer)
+	return xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(device, handle, name, size,
+								 pointer)
 		       ?: xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(
 				  device, running_program(handle), name, size, pointer);
 }

@@ -138,8 +138,8 @@ static cl_int get_queue_info(cl_command_queue handle, cl_command_queue_info name
 	if (queue && name == CL_QUEUE_PROPERTIES_ARRAY &&
 	    !xp_cl.clGetCommandQueueInfo(handle, name, 0, NULL, NULL))
 		return xp_cl_answer(queue->properties.items,
-				    queue->properties.count * sizeof(cl_queue_properties), room, out,
-				    size);
+				    queue->properties.count * sizeof(cl_queue_properties), room,
+				    out, size);
 	result = xp_cl.clGetCommandQueueInfo(handle, name, room, out, size);
 	if (queue && !result && out && name == CL_QUEUE_PROPERTIES)
 		*(cl_command_queue_properties *)out &= ~CL_QUEUE_PROFILING_ENABLE;
