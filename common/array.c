@@ -4,6 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
+void *xp_zeroed(size_t n, size_t item_bytes)
+{
+	return calloc(MAX(n, 1), item_bytes);
+}
+
 void *xp_array_grow(void *items, size_t *count, size_t *capacity, size_t item_bytes, size_t n)
 {
 	char **base = items;

@@ -43,6 +43,12 @@
 	for (__auto_type(item) = (array)->items; \
 	     (item) && (item) < (array)->items + (array)->count; (item)++)
 
+/*
+ * `n` zeroed items, even for n = 0, or NULL when memory runs out. Use it with XP_AUTO_FREE, which
+ * clang's analyser does not understand: after calloc() it would report a leak.
+ */
+void *xp_zeroed(size_t n, size_t item_bytes);
+
 void *xp_array_grow(void *items, size_t *count, size_t *capacity, size_t item_bytes, size_t n);
 
 /*

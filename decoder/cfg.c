@@ -183,14 +183,17 @@ static int mark_leaders(struct builder *b)
 static int make_blocks(struct builder *b)
 {
 	struct xp_cfg *cfg = b->cfg;
+	struct xp_block *block = NULL;
 
-	for (uint32_t i = b->entry; i < cfg->code->count; i++) {
-		if (b->block_at[i] != NOT_A_LEADER &&
-		    xp_array_push(&cfg->blocks,
-				  (struct xp_block){ .first = i, .function = XP_NO_FUNCTION }))
-			return xp_fail_memory(b->error);
+	for (uint32_t i = b->entry; !block || i < cfg->code->count; i++) {
+		if (!block || b->block_at[i] != NOT_A_LEADER) {
+			block = xp_array_extend(&cfg->blocks, 1);
+			if (!block)
+				return xp_fail_memory(b->error);
+			*block = (struct xp_block){ .first = i, .function = XP_NO_FUNCTION };
+		}
 		b->block_at[i] = cfg->blocks.count - 1;
-		cfg->blocks.items[b->block_at[i]].count++;
+		block->count++;
 	}
 	return 0;
 }
@@ -249,7 +252,7 @@ static void index_edges(struct xp_cfg *cfg)
 static int assign_functions(struct builder *b)
 {
 	struct xp_cfg *cfg = b->cfg;
-	XP_AUTO_FREE uint32_t *stack = calloc(cfg->blocks.count + 1, sizeof(*stack));
+	XP_AUTO_FREE uint32_t *stack = xp_zeroed(cfg->blocks.count + 1, sizeof(*stack));
 	size_t depth = 1;
 
 	if (!stack)
@@ -301,8 +304,8 @@ static int add_returns(struct builder *b)
 static int find_loops(struct builder *b)
 {
 	struct xp_cfg *cfg = b->cfg;
-	XP_AUTO_FREE uint32_t *loop_end = calloc(cfg->blocks.count + 1, sizeof(*loop_end));
-	XP_AUTO_FREE uint32_t *closing = calloc(cfg->blocks.count + 1, sizeof(*closing));
+	XP_AUTO_FREE uint32_t *loop_end = xp_zeroed(cfg->blocks.count + 1, sizeof(*loop_end));
+	XP_AUTO_FREE uint32_t *closing = xp_zeroed(cfg->blocks.count + 1, sizeof(*closing));
 	uint32_t depth = 0;
 
 	if (!loop_end || !closing)
@@ -337,8 +340,8 @@ int xp_cfg_build(const struct xp_code *code, uint32_t entry_pc, struct xp_cfg **
 		 struct xp_error *error)
 {
 	const struct xp_inst *entry = xp_code_at(code, entry_pc);
-	XP_AUTO_FREE uint32_t *block_at = calloc(code->count + 1, sizeof(*block_at));
-	XP_AUTO_FREE bool *may_skip = calloc(code->count + 1, sizeof(*may_skip));
+	XP_AUTO_FREE uint32_t *block_at = xp_zeroed(code->count, sizeof(*block_at));
+	XP_AUTO_FREE bool *may_skip = xp_zeroed(code->count, sizeof(*may_skip));
 	struct xp_cfg *cfg;
 	int err;
 

@@ -225,10 +225,10 @@ static void analyse(struct analysis *a)
 int xp_liveness_compute(const struct xp_cfg *cfg, struct xp_liveness *out, struct xp_error *error)
 {
 	size_t blocks = cfg->blocks.count;
-	XP_AUTO_FREE struct needs *in = calloc(blocks, sizeof(*in));
-	XP_AUTO_FREE struct xp_regs *held = calloc(blocks, sizeof(*held));
-	XP_AUTO_FREE uint32_t *visitor = calloc(blocks, sizeof(*visitor));
-	XP_AUTO_FREE uint32_t *stack = calloc(blocks, sizeof(*stack));
+	XP_AUTO_FREE struct needs *in = xp_zeroed(blocks, sizeof(*in));
+	XP_AUTO_FREE struct xp_regs *held = xp_zeroed(blocks, sizeof(*held));
+	XP_AUTO_FREE uint32_t *visitor = xp_zeroed(blocks, sizeof(*visitor));
+	XP_AUTO_FREE uint32_t *stack = xp_zeroed(blocks, sizeof(*stack));
 
 	out->before = calloc(cfg->code->count, sizeof(*out->before));
 	out->is_divergent = calloc(blocks, sizeof(*out->is_divergent));

@@ -162,20 +162,17 @@ static void parse_region(struct parser *p, struct xp_operand *operand)
 {
 	uint8_t first = number(p), second;
 
-	if (take(p, ",")) {
-		operand->per_row = true;
-		set_region(operand, 0, first, number(p));
-	} else if (!take(p, ";")) {
-		set_region(operand, first, 1, 0);
-	} else if (second = number(p), take(p, ",")) {
+	operand->per_row = take(p, ",");
+	second = operand->per_row || take(p, ";") ? number(p) : 0;
+	if (operand->per_row)
+		set_region(operand, 0, first, second);
+	else if (take(p, ","))
 		set_region(operand, first, second, number(p));
-	} else if (second) {
-		/* Rows follow one another, or all are the same one. */
+	else if (second) /* rows follow one another, or all are the same one */
 		set_region(operand, first, first ? MAX(first / second, 1) : p->inst->exec_size,
 			   second);
-	} else {
+	else
 		set_region(operand, first, 1, 0);
-	}
 	p->failed |= !operand->width;
 	expect(p, ">");
 }

@@ -140,29 +140,24 @@ static void add_twin(struct writer *w, const struct xp_twin *twin)
 	add_symbol(w, symbol, "_entry", "");
 }
 
-static struct section *find_section(const struct writer *w, const char *name)
+static struct section *copy_of(const struct writer *w, const struct xp_section *original)
 {
-	const struct xp_section *found = xp_zebin_section(w->zebin, name);
-
-	return found ? &w->sections[found - w->zebin->sections.items] : NULL;
+	return &w->sections[original - w->zebin->sections.items];
 }
 
 static void add_counters(struct writer *w, uint32_t bytes)
 {
+	static const Elf64_Shdr header = { .sh_type = SHT_PROGBITS,
+					   .sh_flags = SHF_WRITE | SHF_ALLOC };
+	const struct xp_section *variables = xp_zebin_section(w->zebin, ".data.global");
 	struct section *data =
-		find_section(w, ".data.global")
-			?: add_section(w,
-				       (Elf64_Shdr){ .sh_type = SHT_PROGBITS,
-						     .sh_flags = SHF_WRITE | SHF_ALLOC },
-				       ".data.global", NULL);
+		variables ? copy_of(w, variables) : add_section(w, header, ".data.global", NULL);
+	Elf64_Sym symbol = { .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT), .st_size = bytes };
 
 	pad(&data->bytes);
-	add_symbol(w,
-		   (Elf64_Sym){ .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
-				.st_shndx = data - w->sections,
-				.st_value = data->bytes.count,
-				.st_size = bytes },
-		   XP_COUNTERS_SYMBOL, "");
+	symbol.st_shndx = data - w->sections;
+	symbol.st_value = data->bytes.count;
+	add_symbol(w, symbol, XP_COUNTERS_SYMBOL, "");
 	xp_buffer_append(&data->bytes, NULL, bytes);
 }
 
@@ -190,7 +185,7 @@ static size_t list_end(const struct xp_zebin *zebin, bool misc)
 static void add_twin_info(struct writer *w)
 {
 	const struct xp_section *original = xp_zebin_section(w->zebin, ".ze_info");
-	struct xp_buffer *out = &find_section(w, ".ze_info")->bytes;
+	struct xp_buffer *out = &copy_of(w, original)->bytes;
 	bool misc = list_end(w->zebin, true) < list_end(w->zebin, false);
 	size_t copied = 0;
 
@@ -276,7 +271,7 @@ int xp_module_write(const struct xp_zebin *zebin, const struct xp_twin *twins, s
 		    uint32_t counters_bytes, struct xp_buffer *out, struct xp_error *error)
 {
 	size_t most = zebin->sections.count + 2 * twin_count + 1;
-	XP_AUTO_FREE struct section *sections = calloc(most, sizeof(*sections));
+	XP_AUTO_FREE struct section *sections = xp_zeroed(most, sizeof(*sections));
 	struct writer w = {
 		.zebin = zebin, .twins = twins, .twin_count = twin_count, .sections = sections
 	};

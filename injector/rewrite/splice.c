@@ -95,7 +95,7 @@ int xp_splice(const struct xp_patch *patch, const char *inserted, struct xp_twin
 	      struct xp_error *error)
 {
 	const struct xp_code *code = patch->cfg->code;
-	XP_AUTO_FREE struct moved *moved = calloc(code->count, sizeof(*moved));
+	XP_AUTO_FREE struct moved *moved = xp_zeroed(code->count, sizeof(*moved));
 	struct splicer s = { patch, code, twin, patch->snippets.items, inserted, moved, false };
 	int err = 0;
 

@@ -228,8 +228,8 @@ static void instrument(struct counting *c, enum xp_placement placement)
 int xp_count_instrument(struct xp_patch *patch, enum xp_placement placement, uint32_t offset_bytes,
 			struct xp_count_plan *out, struct xp_error *error)
 {
-	XP_AUTO_FREE struct site *sites = calloc(patch->cfg->blocks.count, sizeof(*sites));
-	XP_AUTO_FREE uint32_t *numbers = calloc(patch->cfg->blocks.count, sizeof(*numbers));
+	XP_AUTO_FREE struct site *sites = xp_zeroed(patch->cfg->blocks.count, sizeof(*sites));
+	XP_AUTO_FREE uint32_t *numbers = xp_zeroed(patch->cfg->blocks.count, sizeof(*numbers));
 	struct counting c = {
 		.patch = patch,
 		.cfg = patch->cfg,

@@ -255,9 +255,9 @@ int xp_flow_plan(const struct xp_cfg *cfg, const struct xp_liveness *liveness, b
 		 struct xp_flow *out, struct xp_error *error)
 {
 	size_t blocks = cfg->blocks.count;
-	XP_AUTO_FREE uint32_t *numbers = calloc(4 * (2 * blocks), sizeof(*numbers));
-	XP_AUTO_FREE struct point *points = calloc(2 * blocks, sizeof(*points));
-	XP_AUTO_FREE double *called = calloc(blocks, sizeof(*called));
+	XP_AUTO_FREE uint32_t *numbers = xp_zeroed(4 * (2 * blocks), sizeof(*numbers));
+	XP_AUTO_FREE struct point *points = xp_zeroed(2 * blocks, sizeof(*points));
+	XP_AUTO_FREE double *called = xp_zeroed(blocks, sizeof(*called));
 	struct graph g = { .cfg = cfg, .flow = out, .blocks = blocks, .points = points };
 	bool conserved = conserves_flow(cfg, liveness);
 

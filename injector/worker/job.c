@@ -49,7 +49,7 @@ static void refuse_all(struct xp_job *job, const struct xp_error *error)
 
 static int rewrite(struct xp_job *job, const struct xp_job_options *options, struct xp_error *error)
 {
-	XP_AUTO_FREE struct xp_twin *twins = calloc(job->kernels.count + 1, sizeof(*twins));
+	XP_AUTO_FREE struct xp_twin *twins = xp_zeroed(job->kernels.count, sizeof(*twins));
 	size_t count = 0;
 	int err = twins ? xp_module_check_names(job->zebin, error) : xp_fail_memory(error);
 

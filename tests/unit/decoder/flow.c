@@ -31,6 +31,8 @@ static int forget(void **state)
 	xp_liveness_free(&kernel.liveness);
 	xp_cfg_free(kernel.cfg);
 	xp_code_free(kernel.code);
+	kernel.cfg = NULL;
+	kernel.code = NULL;
 	return 0;
 }
 
@@ -52,10 +54,10 @@ static bool live_before(size_t inst, unsigned int reg)
 static const char if_else[] = "(f0.0) goto (8|M0) other other\n"
 			      "       mov (8|M0) r10.0<1>:d r20.0<1;1,0>:d\n"
 			      "       goto (8|M0) other end\n"
-			      "other: join (8|M0) end\n"
+			      "other:\njoin (8|M0) end\n"
 			      "       mov (8|M0) r10.0<1>:d r21.0<1;1,0>:d\n"
-			      "end:   join (8|M0) out\n"
-			      "out:   mov (8|M0) r127.0<1>:d r10.0<1;1,0>:d\n" EOT;
+			      "end:\njoin (8|M0) out\n"
+			      "out:\nmov (8|M0) r127.0<1>:d r10.0<1;1,0>:d\n" EOT;
 
 static void threads_and_lanes_take_different_edges(void **state)
 {
@@ -86,11 +88,11 @@ static void a_lane_that_left_a_loop_keeps_its_result(void **state)
 {
 	(void)state;
 	analyse("      nop\n"
-		"loop: nop\n"
+		"loop:\nnop\n"
 		"      mov (8|M0) r10.0<1>:d 1:d\n"
 		"(f0.0) goto.b (8|M0) end loop\n"
-		"end:  join (8|M0) out\n"
-		"out:  mov (8|M0) r127.0<1>:d r10.0<1;1,0>:d\n" EOT);
+		"end:\njoin (8|M0) out\n"
+		"out:\nmov (8|M0) r127.0<1>:d r10.0<1;1,0>:d\n" EOT);
 	assert_true(live_before(1, 10));
 	assert_false(live_before(0, 10));
 	assert_int_equal(kernel.cfg->blocks.items[1].loop_depth, 1);
@@ -137,7 +139,7 @@ static void a_subroutine_keeps_what_its_callers_need(void **state)
 	analyse("call (8|M0) r5.0 sub\n"
 		"mov (8|M0) r11.0<1>:d r10.0<1;1,0>:d\n"
 		"call (8|M0) r5.0 sub\n"
-		"mov (8|M0) r127.0<1>:d r11.0<1;1,0>:d\n" EOT "sub: ret (8|M0) r5.0\n");
+		"mov (8|M0) r127.0<1>:d r11.0<1;1,0>:d\n" EOT "sub:\nret (8|M0) r5.0\n");
 	assert_int_equal(kernel.cfg->blocks.items[3].function, 3);
 	assert_int_equal(edge_flags(3, 1), BOTH | XP_EDGE_RETURN);
 	assert_int_equal(edge_flags(3, 2), BOTH | XP_EDGE_RETURN);
