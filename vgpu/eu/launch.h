@@ -81,6 +81,7 @@ struct xp_eu_launch {
 	uint32_t threads_per_group;
 	uint32_t last_thread_mask; /* the (right) execution mask */
 	uint32_t slm_bytes;
+	uint32_t hardware_threads; /* eight for each EU; 0 stands for 512 */
 	bool retain_denormals; /* the interface descriptor's denorm mode */
 };
 
@@ -121,6 +122,7 @@ struct xp_eu_block_event {
 
 /* A zeroed one is the default. Either log implies a fixed order, and starts at `_entry`. */
 struct xp_eu_options {
+	bool no_avx2; /* compute as on a processor without it */
 	bool fixed_order; /* one host thread runs the groups, x first, and their threads in turn */
 	void (*log_access)(void *context, const struct xp_eu_access_event *event);
 	void (*log_block)(void *context, const struct xp_eu_block_event *event);
@@ -137,10 +139,10 @@ struct xp_eu_result {
 	int64_t fault_offset; /* after -EFAULT: of the instruction, from `_entry` */
 };
 
-/* Holds decoded kernels and host threads. Several launches may use one at the same time. */
+/* Holds decoded kernels. Several launches may use one at the same time. */
 struct xp_eu;
 
-/* `host_threads` 0: one for each processor that this process may use. They start on first use. */
+/* `host_threads` 0: one for each processor that this process may use. */
 int xp_eu_create(unsigned int host_threads, struct xp_eu **out, struct xp_error *error);
 void xp_eu_destroy(struct xp_eu *eu);
 
