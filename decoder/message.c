@@ -28,8 +28,16 @@ enum lsc_opcode {
 	LSC_FENCE = 0x1f,
 };
 
-enum lsc_address_type { LSC_FLAT, LSC_BINDLESS, LSC_SURFACE, LSC_BINDING_TABLE };
-enum gateway_opcode { GATEWAY_END = 0, GATEWAY_BARRIER = 4 };
+enum lsc_address_type {
+	LSC_FLAT,
+	LSC_BINDLESS,
+	LSC_SURFACE,
+	LSC_BINDING_TABLE
+};
+enum gateway_opcode {
+	GATEWAY_END = 0,
+	GATEWAY_BARRIER = 4
+};
 
 struct decoding {
 	const struct xp_platform *platform;
@@ -57,8 +65,9 @@ unsigned int xp_atomic_operands(enum xp_atomic atomic)
 uint32_t xp_message_surface(const struct xp_platform *platform, const struct xp_inst *inst,
 			    enum xp_address_model model, uint32_t ex_desc)
 {
-	bool whole_offset = inst->options & XP_OPTION_EX_BSO ||
-			    (inst->send.ex_desc_in_a0 && xp_platform_has(platform, XP_CAP_LSC_OFFSET));
+	bool whole_offset =
+		inst->options & XP_OPTION_EX_BSO ||
+		(inst->send.ex_desc_in_a0 && xp_platform_has(platform, XP_CAP_LSC_OFFSET));
 
 	if (model == XP_ADDRESS_BINDING_TABLE)
 		return xp_bits(ex_desc, 31, 24);
@@ -70,7 +79,8 @@ static void take_surface_from_ex_desc(const struct decoding *d, enum xp_address_
 	d->message->model = model;
 	d->message->surface_in_a0 = d->inst->send.ex_desc_in_a0;
 	if (!d->message->surface_in_a0)
-		d->message->surface = xp_message_surface(d->platform, d->inst, model, d->inst->send.ex_desc);
+		d->message->surface =
+			xp_message_surface(d->platform, d->inst, model, d->inst->send.ex_desc);
 }
 
 static int32_t sign_extend(uint32_t value, unsigned int bits)
@@ -93,7 +103,9 @@ static int32_t lsc_offset(const struct xp_send *send, enum lsc_address_type type
 
 static void decode_lsc_address(const struct decoding *d)
 {
-	static const enum xp_address_model models[] = { XP_ADDRESS_FLAT, XP_ADDRESS_BINDLESS, XP_ADDRESS_SURFACE, XP_ADDRESS_BINDING_TABLE };
+	static const enum xp_address_model models[] = { XP_ADDRESS_FLAT, XP_ADDRESS_BINDLESS,
+							XP_ADDRESS_SURFACE,
+							XP_ADDRESS_BINDING_TABLE };
 	static const uint8_t sizes[] = { 0, 2, 4, 8 };
 	enum lsc_address_type type = xp_bits(d->desc, 30, 29);
 	struct xp_message *message = d->message;
@@ -113,7 +125,8 @@ static void decode_lsc_address(const struct decoding *d)
 
 static bool decode_lsc_data(const struct decoding *d, bool quad)
 {
-	static const uint8_t memory_bytes[8] = { 1, 2, 4, 8, 1, 2 }, register_bytes[8] = { 1, 2, 4, 8, 4, 4 };
+	static const uint8_t memory_bytes[8] = { 1, 2, 4, 8, 1, 2 },
+			     register_bytes[8] = { 1, 2, 4, 8, 4, 4 };
 	static const uint8_t vectors[] = { 1, 2, 3, 4, 8, 16, 32, 64 };
 	struct xp_message *message = d->message;
 	unsigned int grf_bytes = d->platform->grf_bytes;
@@ -121,12 +134,15 @@ static bool decode_lsc_data(const struct decoding *d, bool quad)
 	message->memory_bytes = memory_bytes[xp_bits(d->desc, 11, 9)];
 	message->register_bytes = register_bytes[xp_bits(d->desc, 11, 9)];
 	message->channel_mask = quad ? xp_bits(d->desc, 15, 12) : 0;
-	message->vector = quad ? __builtin_popcount(message->channel_mask) : vectors[xp_bits(d->desc, 14, 12)];
+	message->vector = quad ? __builtin_popcount(message->channel_mask)
+			       : vectors[xp_bits(d->desc, 14, 12)];
 	message->transposed = !quad && xp_bits(d->desc, 15, 15);
 	/* A narrow message is laid out as one of a register's worth of dwords. */
-	message->component_bytes = roundup(MAX(d->inst->exec_size, grf_bytes / 4) * message->register_bytes, grf_bytes);
+	message->component_bytes = roundup(
+		MAX(d->inst->exec_size, grf_bytes / 4) * message->register_bytes, grf_bytes);
 	message->data_at = xp_bits(d->desc, 28, 25) * grf_bytes;
-	if (message->kind == XP_MESSAGE_ATOMIC && (message->vector != 1 || message->transposed || message->memory_bytes < 2))
+	if (message->kind == XP_MESSAGE_ATOMIC &&
+	    (message->vector != 1 || message->transposed || message->memory_bytes < 2))
 		return false;
 	if (message->transposed)
 		return d->inst->exec_size == 1 && message->memory_bytes == message->register_bytes;
@@ -156,7 +172,8 @@ static bool decode_lsc(const struct decoding *d)
 		return false;
 	}
 	decode_lsc_address(d);
-	return message->address_bytes && decode_lsc_data(d, opcode == LSC_LOAD_QUAD || opcode == LSC_STORE_QUAD);
+	return message->address_bytes &&
+	       decode_lsc_data(d, opcode == LSC_LOAD_QUAD || opcode == LSC_STORE_QUAD);
 }
 
 static void decode_port_surface(const struct decoding *d)
@@ -170,7 +187,8 @@ static void decode_port_surface(const struct decoding *d)
 	} else if (index == INDEX_LOCAL) {
 		d->message->model = XP_ADDRESS_LOCAL;
 	} else if (index == INDEX_BINDLESS || index == INDEX_SURFACE) {
-		take_surface_from_ex_desc(d, index == INDEX_BINDLESS ? XP_ADDRESS_BINDLESS : XP_ADDRESS_SURFACE);
+		take_surface_from_ex_desc(d, index == INDEX_BINDLESS ? XP_ADDRESS_BINDLESS
+								     : XP_ADDRESS_SURFACE);
 	} else {
 		d->message->model = XP_ADDRESS_BINDING_TABLE;
 		d->message->surface = index;
@@ -178,7 +196,8 @@ static void decode_port_surface(const struct decoding *d)
 }
 
 /* The older ports lay a payload out for the width in the descriptor, not for the instruction's. */
-static bool scatter(const struct decoding *d, unsigned int lanes, unsigned int memory_bytes, unsigned int vector)
+static bool scatter(const struct decoding *d, unsigned int lanes, unsigned int memory_bytes,
+		    unsigned int vector)
 {
 	struct xp_message *message = d->message;
 
@@ -187,7 +206,8 @@ static bool scatter(const struct decoding *d, unsigned int lanes, unsigned int m
 	message->vector = vector;
 	message->component_bytes = roundup(lanes * message->register_bytes, d->platform->grf_bytes);
 	message->address_at = message->has_header ? d->platform->grf_bytes : 0;
-	message->data_at = message->address_at + roundup(lanes * message->address_bytes, d->platform->grf_bytes);
+	message->data_at = message->address_at +
+			   roundup(lanes * message->address_bytes, d->platform->grf_bytes);
 	return vector && d->inst->exec_size <= lanes;
 }
 
@@ -259,7 +279,8 @@ static bool decode_a64_scattered(const struct decoding *d)
 	unsigned int lanes = 8 << xp_bits(d->desc, 12, 12), count = 1 << xp_bits(d->desc, 11, 10);
 	unsigned int subtype = xp_bits(d->desc, 9, 8);
 
-	return subtype ? subtype < 3 && scatter(d, lanes, 2 << subtype, count) : scatter(d, lanes, count, 1);
+	return subtype ? subtype < 3 && scatter(d, lanes, 2 << subtype, count)
+		       : scatter(d, lanes, count, 1);
 }
 
 static bool decode_untyped(const struct decoding *d)
@@ -267,17 +288,18 @@ static bool decode_untyped(const struct decoding *d)
 	static const uint8_t lanes[] = { 0, 16, 8, 0 };
 
 	d->message->channel_mask = xp_bits(~d->desc, 11, 8);
-	return scatter(d, lanes[xp_bits(d->desc, 13, 12)], 4, __builtin_popcount(d->message->channel_mask));
+	return scatter(d, lanes[xp_bits(d->desc, 13, 12)], 4,
+		       __builtin_popcount(d->message->channel_mask));
 }
 
 /* The 16-bit forms have the type that follows that of the 32-bit ones. */
 static bool decode_int_atomic(const struct decoding *d)
 {
 	static const enum xp_atomic operations[] = {
-		XP_ATOMIC_COUNT, XP_ATOMIC_AND,	 XP_ATOMIC_OR,	 XP_ATOMIC_XOR,
-		XP_ATOMIC_STORE, XP_ATOMIC_IINC, XP_ATOMIC_IDEC, XP_ATOMIC_IADD,
+		XP_ATOMIC_COUNT, XP_ATOMIC_AND,	  XP_ATOMIC_OR,	  XP_ATOMIC_XOR,
+		XP_ATOMIC_STORE, XP_ATOMIC_IINC,  XP_ATOMIC_IDEC, XP_ATOMIC_IADD,
 		XP_ATOMIC_ISUB,	 XP_ATOMIC_IRSUB, XP_ATOMIC_SMAX, XP_ATOMIC_SMIN,
-		XP_ATOMIC_UMAX,	 XP_ATOMIC_UMIN, XP_ATOMIC_ICAS, XP_ATOMIC_IPDEC,
+		XP_ATOMIC_UMAX,	 XP_ATOMIC_UMIN,  XP_ATOMIC_ICAS, XP_ATOMIC_IPDEC,
 	};
 	unsigned int bytes = xp_bits(d->desc, 14, 14) ? 2 : 4, mode = xp_bits(d->desc, 12, 12);
 
@@ -291,12 +313,17 @@ static bool decode_int_atomic(const struct decoding *d)
 
 static bool float_atomic(const struct decoding *d, unsigned int bytes)
 {
-	static const enum xp_atomic operations[] = { XP_ATOMIC_COUNT, XP_ATOMIC_FMAX, XP_ATOMIC_FMIN, XP_ATOMIC_FCAS, XP_ATOMIC_FADD,  XP_ATOMIC_FSUB, XP_ATOMIC_FADD, XP_ATOMIC_FSUB };
+	static const enum xp_atomic operations[] = { XP_ATOMIC_COUNT, XP_ATOMIC_FMAX,
+						     XP_ATOMIC_FMIN,  XP_ATOMIC_FCAS,
+						     XP_ATOMIC_FADD,  XP_ATOMIC_FSUB,
+						     XP_ATOMIC_FADD,  XP_ATOMIC_FSUB };
 	unsigned int operation = xp_bits(d->desc, 10, 8);
 	bool a64 = d->message->address_bytes == sizeof(uint64_t);
 
 	d->message->atomic = operations[operation];
-	return operation && scatter(d, a64 ? d->platform->grf_bytes / 4 : 16 >> xp_bits(d->desc, 12, 12), operation >= 6 ? 8 : bytes, 1);
+	return operation &&
+	       scatter(d, a64 ? d->platform->grf_bytes / 4 : 16U >> xp_bits(d->desc, 12, 12),
+		       operation >= 6 ? 8 : bytes, 1);
 }
 
 static bool decode_float_atomic(const struct decoding *d)
@@ -371,7 +398,8 @@ static bool decode_gateway(const struct decoding *d)
 	enum gateway_opcode opcode = xp_bits(d->desc, 2, 0);
 
 	d->message->kind = opcode == GATEWAY_END ? XP_MESSAGE_END : XP_MESSAGE_BARRIER;
-	return opcode == GATEWAY_END || (opcode == GATEWAY_BARRIER && d->inst->sfid == XP_SFID_GTWY);
+	return opcode == GATEWAY_END ||
+	       (opcode == GATEWAY_BARRIER && d->inst->sfid == XP_SFID_GTWY);
 }
 
 static bool is_for_images(const struct xp_inst *inst)
@@ -387,10 +415,10 @@ int xp_message_decode(const struct xp_platform *platform, const struct xp_inst *
 		      struct xp_message *out, struct xp_error *error)
 {
 	static bool (*const decoders[XP_SFID_COUNT])(const struct decoding *d) = {
-		[XP_SFID_UGM] = decode_lsc,	 [XP_SFID_UGML] = decode_lsc,
-		[XP_SFID_SLM] = decode_lsc,	 [XP_SFID_TGM] = decode_lsc,
-		[XP_SFID_DC0] = decode_port,	 [XP_SFID_DC1] = decode_port,
-		[XP_SFID_DCRO] = decode_port,	 [XP_SFID_GTWY] = decode_gateway,
+		[XP_SFID_UGM] = decode_lsc,    [XP_SFID_UGML] = decode_lsc,
+		[XP_SFID_SLM] = decode_lsc,    [XP_SFID_TGM] = decode_lsc,
+		[XP_SFID_DC0] = decode_port,   [XP_SFID_DC1] = decode_port,
+		[XP_SFID_DCRO] = decode_port,  [XP_SFID_GTWY] = decode_gateway,
 		[XP_SFID_TS] = decode_gateway,
 	};
 	struct decoding d = { platform, inst, inst->send.desc, out };
@@ -402,5 +430,6 @@ int xp_message_decode(const struct xp_platform *platform, const struct xp_inst *
 		return xp_fail(error, ENOTSUP, "images and samplers are not supported");
 	if (inst->send.desc_in_a0)
 		return xp_fail(error, ENOTSUP, "the message's descriptor is in a0");
-	return xp_fail(error, ENOTSUP, "unknown %s message 0x%08x", xp_sfid_name(inst->sfid), d.desc);
+	return xp_fail(error, ENOTSUP, "unknown %s message 0x%08x", xp_sfid_name(inst->sfid),
+		       d.desc);
 }

@@ -6,7 +6,9 @@
 
 #include "vgpu/eu/kernel.h"
 
-static const char *const verbs[] = { [XP_MESSAGE_LOAD] = "loads from", [XP_MESSAGE_STORE] = "stores to", [XP_MESSAGE_ATOMIC] = "updates" };
+static const char *const verbs[] = { [XP_MESSAGE_LOAD] = "loads from",
+				     [XP_MESSAGE_STORE] = "stores to",
+				     [XP_MESSAGE_ATOMIC] = "updates" };
 
 static uint64_t address_of(const struct xp_eu_request *request, uint64_t offset)
 {
@@ -20,13 +22,15 @@ static bool is_inside(const struct xp_eu_request *request, unsigned int lane, ui
 	if (offset < size && request->send->message.memory_bytes <= size - offset)
 		return true;
 	if (request->surface.space == XP_EU_PRIVATE)
-		xp_eu_fault(request->thread, request->inst, "lane %u %s offset %" PRIu64 " of a scratch space of %" PRIu64 " bytes",
+		xp_eu_fault(request->thread, request->inst,
+			    "lane %u %s offset %" PRIu64 " of a scratch space of %" PRIu64 " bytes",
 			    lane, verbs[request->send->message.kind], offset, size);
 	return false;
 }
 
 /* The host's byte for an offset that is inside the surface. */
-static uint8_t *locate(const struct xp_eu_request *request, unsigned int lane, uint64_t offset, size_t *bytes_left)
+static uint8_t *locate(const struct xp_eu_request *request, unsigned int lane, uint64_t offset,
+		       size_t *bytes_left)
 {
 	enum xp_message_kind kind = request->send->message.kind;
 	uint64_t address = address_of(request, offset);
@@ -36,14 +40,18 @@ static uint8_t *locate(const struct xp_eu_request *request, unsigned int lane, u
 		*bytes_left = request->surface.size - offset;
 		return request->thread->worker->local_memory + offset;
 	}
-	window = xp_eu_window_at(request->thread, address, kind == XP_MESSAGE_LOAD ? XP_EU_READ : XP_EU_WRITE);
+	window = xp_eu_window_at(request->thread, address,
+				 kind == XP_MESSAGE_LOAD ? XP_EU_READ : XP_EU_WRITE);
 	if (!window)
-		xp_eu_fault(request->thread, request->inst, "lane %u %s the unmapped address 0x%" PRIx64, lane, verbs[kind], address);
+		xp_eu_fault(request->thread, request->inst,
+			    "lane %u %s the unmapped address 0x%" PRIx64, lane, verbs[kind],
+			    address);
 	*bytes_left = window->size - (address - window->address);
 	return window->bytes + (address - window->address);
 }
 
-static void move_element(const struct xp_eu_request *request, unsigned int lane, uint64_t offset, size_t at)
+static void move_element(const struct xp_eu_request *request, unsigned int lane, uint64_t offset,
+			 size_t at)
 {
 	const struct xp_eu_send *send = request->send;
 	bool is_load = send->message.kind == XP_MESSAGE_LOAD;
@@ -65,7 +73,8 @@ static void move_element(const struct xp_eu_request *request, unsigned int lane,
 static uint64_t update_element(const struct xp_eu_request *request, unsigned int lane)
 {
 	const struct xp_message *message = &request->send->message;
-	const uint8_t *data = request->thread->bytes + request->send->data + lane * message->register_bytes;
+	const uint8_t *data =
+		request->thread->bytes + request->send->data + lane * message->register_bytes;
 	uint64_t offset = request->offsets[lane], operands[2] = { 0 };
 	size_t bytes_left;
 
@@ -74,11 +83,16 @@ static uint64_t update_element(const struct xp_eu_request *request, unsigned int
 
 	uint8_t *target = locate(request, lane, offset, &bytes_left);
 
-	if (address_of(request, offset) % message->memory_bytes || bytes_left < message->memory_bytes)
-		xp_eu_fault(request->thread, request->inst, "lane %u updates the misaligned address 0x%" PRIx64, lane, address_of(request, offset));
+	if (address_of(request, offset) % message->memory_bytes ||
+	    bytes_left < message->memory_bytes)
+		xp_eu_fault(request->thread, request->inst,
+			    "lane %u updates the misaligned address 0x%" PRIx64, lane,
+			    address_of(request, offset));
 	for (unsigned int i = 0; i < xp_atomic_operands(message->atomic); i++)
-		xp_eu_copy(&operands[i], data + i * message->component_bytes, message->memory_bytes);
-	return xp_eu_atomic(message->atomic, target, message->memory_bytes, operands[0], operands[1]);
+		xp_eu_copy(&operands[i], data + i * message->component_bytes,
+			   message->memory_bytes);
+	return xp_eu_atomic(message->atomic, target, message->memory_bytes, operands[0],
+			    operands[1]);
 }
 
 static void update(const struct xp_eu_request *request)
@@ -91,7 +105,8 @@ static void update(const struct xp_eu_request *request)
 		before[lane] = update_element(request, lane);
 	if (send->has_dst)
 		xp_eu_for_each_lane(lane, request->lanes)
-			xp_eu_copy(request->thread->bytes + send->dst + lane * size, &before[lane], size);
+			xp_eu_copy(request->thread->bytes + send->dst + lane * size, &before[lane],
+				   size);
 	else if (request->surface.space != XP_EU_LOCAL && request->inst->sfid == XP_SFID_UGM)
 		request->thread->unfenced_atomic = true;
 }
@@ -106,7 +121,9 @@ static void log_access(const struct xp_eu_request *request, unsigned int lane)
 		.pc = thread->block->bias + request->inst->pc,
 		.lane = lane,
 		.space = request->surface.space,
-		.operation = kind == XP_MESSAGE_LOAD ? XP_EU_LOAD : kind == XP_MESSAGE_STORE ? XP_EU_STORE : XP_EU_ATOMIC,
+		.operation = kind == XP_MESSAGE_LOAD	? XP_EU_LOAD
+			     : kind == XP_MESSAGE_STORE ? XP_EU_STORE
+							: XP_EU_ATOMIC,
 		.address = address_of(request, request->offsets[lane]),
 		.bytes = request->send->reach_bytes,
 	};
@@ -130,7 +147,11 @@ void xp_eu_access_slowly(const struct xp_eu_request *request)
 
 		if (!message->transposed)
 			xp_eu_for_each_lane(lane, request->lanes)
-				move_element(request, lane, request->offsets[lane] + request->send->element_offsets[k], k * message->component_bytes + lane * message->register_bytes);
+				move_element(request, lane,
+					     request->offsets[lane] +
+						     request->send->element_offsets[k],
+					     k * message->component_bytes +
+						     lane * message->register_bytes);
 		else if (request->lanes >> k % request->inst->exec_size & 1)
 			move_element(request, 0, request->offsets[0] + at, at);
 	}

@@ -27,4 +27,5 @@ struct xp_eu_request {
 void xp_eu_access_slowly(const struct xp_eu_request *request);
 
 /* Returns what `target`, which is aligned, held before. */
-uint64_t xp_eu_atomic(enum xp_atomic atomic, void *target, unsigned int size, uint64_t a, uint64_t b);
+uint64_t xp_eu_atomic(enum xp_atomic atomic, void *target, unsigned int size, uint64_t a,
+		      uint64_t b);

@@ -44,12 +44,14 @@ static bool has_modifier(const struct xp_operand *operand)
 
 static bool sign_bit(const struct xp_operand *operand)
 {
-	return operand->kind != XP_OPERAND_IMMEDIATE || operand->type >= XP_TYPE_UV || operand->immediate >> (xp_type_bits(operand->type) - 1) & 1;
+	return operand->kind != XP_OPERAND_IMMEDIATE || operand->type >= XP_TYPE_UV ||
+	       operand->immediate >> (xp_type_bits(operand->type) - 1) & 1;
 }
 
 static enum xp_type choose_integer_type(const struct xp_inst *inst, unsigned int traits)
 {
-	bool negative = false, large = false, wide = is_64(inst->dst.type) || inst->saturate || traits & WIDE;
+	bool negative = false, large = false,
+	     wide = is_64(inst->dst.type) || inst->saturate || traits & WIDE;
 	bool exact = traits & EXACT || xp_type_is_float(inst->dst.type);
 
 	for (const struct xp_operand *src = inst->src; src < inst->src + inst->src_count; src++) {
@@ -57,7 +59,8 @@ static enum xp_type choose_integer_type(const struct xp_inst *inst, unsigned int
 			return XP_TYPE_UQ;
 		negative |= src->negate || (xp_type_is_signed(src->type) && sign_bit(src));
 		large |= src->type == XP_TYPE_UD && sign_bit(src);
-		wide |= is_64(src->type) || (exact && has_modifier(src) && xp_type_bytes(src->type) == 4);
+		wide |= is_64(src->type) ||
+			(exact && has_modifier(src) && xp_type_bytes(src->type) == 4);
 	}
 	if (wide || (exact && negative && large))
 		return negative || inst->op != XP_OP_MUL ? XP_TYPE_Q : XP_TYPE_UQ;
@@ -76,20 +79,25 @@ static enum xp_type choose_type(const struct xp_inst *inst, unsigned int traits)
 	return wide ? XP_TYPE_DF : XP_TYPE_F;
 }
 
-static struct xp_eu_value modify(const struct alu *alu, const struct xp_operand *operand, struct xp_eu_value value)
+static struct xp_eu_value modify(const struct alu *alu, const struct xp_operand *operand,
+				 struct xp_eu_value value)
 {
 	enum xp_type type = value.type;
 	bool wide = is_64(type), real = xp_type_is_float(type);
 	uint64_t sign = UINT64_C(1) << (xp_type_bits(type) - 1);
 
 	if (operand->absolute && real)
-		value = xp_eu_emit(alu->b, XP_EU_AND_32 + wide, type, value, xp_eu_constant(type, ~sign));
+		value = xp_eu_emit(alu->b, XP_EU_AND_32 + wide, type, value,
+				   xp_eu_constant(type, ~sign));
 	else if (operand->absolute && xp_type_is_signed(operand->type))
 		value = xp_eu_emit(alu->b, XP_EU_ABSOLUTE_32 + wide, type, value);
 	if (operand->negate && real)
-		value = xp_eu_emit(alu->b, XP_EU_XOR_32 + wide, type, value, xp_eu_constant(type, sign));
+		value = xp_eu_emit(alu->b, XP_EU_XOR_32 + wide, type, value,
+				   xp_eu_constant(type, sign));
 	else if (operand->negate)
-		value = xp_eu_emit(alu->b, (alu->form->traits & LOGIC ? XP_EU_NOT_32 : XP_EU_NEGATE_32) + wide, type, value);
+		value = xp_eu_emit(
+			alu->b, (alu->form->traits & LOGIC ? XP_EU_NOT_32 : XP_EU_NEGATE_32) + wide,
+			type, value);
 	return value;
 }
 
@@ -115,20 +123,25 @@ static struct xp_eu_value compare(const struct alu *alu, struct xp_eu_value x, s
 		enum xp_eu_operation_id first;
 		bool swap;
 	} tests[XP_CONDITION_COUNT] = {
-		[XP_CONDITION_EQ] = { XP_EU_EQ_D },	  [XP_CONDITION_NE] = { XP_EU_NE_D },
-		[XP_CONDITION_LT] = { XP_EU_LT_D },	  [XP_CONDITION_LE] = { XP_EU_LE_D },
-		[XP_CONDITION_GT] = { XP_EU_LT_D, true }, [XP_CONDITION_GE] = { XP_EU_LE_D, true },
+		[XP_CONDITION_EQ] = { XP_EU_EQ_D },
+		[XP_CONDITION_NE] = { XP_EU_NE_D },
+		[XP_CONDITION_LT] = { XP_EU_LT_D },
+		[XP_CONDITION_LE] = { XP_EU_LE_D },
+		[XP_CONDITION_GT] = { XP_EU_LT_D, true },
+		[XP_CONDITION_GE] = { XP_EU_LE_D, true },
 		[XP_CONDITION_UN] = { XP_EU_UNORDERED_F - XP_EU_F },
 	};
 	enum xp_condition condition = alu->inst->condition;
 
-	return xp_eu_emit(alu->b, tests[condition].first + xp_eu_domain_of(x.type), XP_TYPE_D, tests[condition].swap ? y : x, tests[condition].swap ? x : y);
+	return xp_eu_emit(alu->b, tests[condition].first + xp_eu_domain_of(x.type), XP_TYPE_D,
+			  tests[condition].swap ? y : x, tests[condition].swap ? x : y);
 }
 
 static struct xp_eu_value compare_with_zero(const struct alu *alu, struct xp_eu_value value)
 {
 	if (xp_type_bytes(value.type) < 4)
-		value = xp_eu_convert(alu->b, value, xp_type_is_float(value.type) ? XP_TYPE_F : XP_TYPE_D, false);
+		value = xp_eu_convert(alu->b, value,
+				      xp_type_is_float(value.type) ? XP_TYPE_F : XP_TYPE_D, false);
 	return compare(alu, value, xp_eu_constant(value.type, 0));
 }
 
@@ -155,7 +168,8 @@ static bool writes_wide_accumulator(const struct alu *alu)
 {
 	const struct xp_operand *dst = &alu->inst->dst;
 
-	return dst->kind == XP_OPERAND_REGISTER && dst->file == XP_FILE_ACC && !dst->reg && (dst->type == XP_TYPE_D || dst->type == XP_TYPE_UD);
+	return dst->kind == XP_OPERAND_REGISTER && dst->file == XP_FILE_ACC && !dst->reg &&
+	       (dst->type == XP_TYPE_D || dst->type == XP_TYPE_UD);
 }
 
 /* The condition looks at the result as it is stored. */
@@ -165,9 +179,11 @@ static int store(const struct alu *alu, struct xp_eu_value result)
 
 	if (inst->condition && inst->op != XP_OP_SEL && inst->op != XP_OP_CSEL)
 		set_flags(alu, compare_with_zero(alu, result));
-	if (inst->options & XP_OPTION_ACC_WRITE && inst->op != XP_OP_MACH && inst->op != XP_OP_ADDC && inst->op != XP_OP_SUBB) {
+	if (inst->options & XP_OPTION_ACC_WRITE && inst->op != XP_OP_MACH &&
+	    inst->op != XP_OP_ADDC && inst->op != XP_OP_SUBB) {
 		result = xp_eu_copy_value(alu->b, result);
-		xp_eu_write_at(alu->b, accumulator(alu, result.type).source.at, xp_eu_copy_value(alu->b, result));
+		xp_eu_write_at(alu->b, accumulator(alu, result.type).source.at,
+			       xp_eu_copy_value(alu->b, result));
 	}
 	xp_eu_write(alu->b, &inst->dst, result);
 	return 0;
@@ -175,7 +191,8 @@ static int store(const struct alu *alu, struct xp_eu_value result)
 
 static int finish(const struct alu *alu, struct xp_eu_value result)
 {
-	return store(alu, xp_eu_flush(alu->b, xp_eu_convert(alu->b, result, alu->inst->dst.type, alu->inst->saturate)));
+	return store(alu, xp_eu_flush(alu->b, xp_eu_convert(alu->b, result, alu->inst->dst.type,
+							    alu->inst->saturate)));
 }
 
 static int operate(const struct alu *alu, uint32_t parameter)
@@ -187,8 +204,10 @@ static int operate(const struct alu *alu, uint32_t parameter)
 	if (!operation || (alu->wide && !(form->traits & (real ? HAS_DOUBLE : HAS_64 | WIDE))))
 		return xp_eu_refuse(alu->b, "the instruction does not take these types");
 	operation += alu->wide && form->traits & (real ? HAS_DOUBLE : HAS_64);
-	operation += form->traits & SIGNS && !xp_type_is_signed(alu->inst->src[alu->inst->src_count - 1].type);
-	return finish(alu, xp_eu_emit_with(alu->b, operation, parameter, alu->type, alu->src[0], alu->src[1], alu->src[2]));
+	operation += form->traits & SIGNS &&
+		     !xp_type_is_signed(alu->inst->src[alu->inst->src_count - 1].type);
+	return finish(alu, xp_eu_emit_with(alu->b, operation, parameter, alu->type, alu->src[0],
+					   alu->src[1], alu->src[2]));
 }
 
 static int translate_plain(struct alu *alu)
@@ -200,7 +219,8 @@ static int translate_plain(struct alu *alu)
 /* Whether source `index` can go to the destination bit for bit. */
 static bool is_raw(const struct xp_inst *inst, unsigned int index)
 {
-	return inst->src[index].type == inst->dst.type && !has_modifier(&inst->src[index]) && !inst->saturate;
+	return inst->src[index].type == inst->dst.type && !has_modifier(&inst->src[index]) &&
+	       !inst->saturate;
 }
 
 static int translate_move(struct alu *alu)
@@ -209,7 +229,8 @@ static int translate_move(struct alu *alu)
 
 	/* Saving an accumulator and putting it back loses its upper half. */
 	if (writes_wide_accumulator(alu))
-		xp_eu_write_at(alu->b, upper_half(accumulator(alu, XP_TYPE_UD)).source.at, xp_eu_constant(XP_TYPE_UD, 0));
+		xp_eu_write_at(alu->b, upper_half(accumulator(alu, XP_TYPE_UD)).source.at,
+			       xp_eu_constant(XP_TYPE_UD, 0));
 	if (is_raw(inst, 0))
 		return store(alu, xp_eu_read(alu->b, &inst->src[0]));
 	if (has_modifier(&inst->src[0]))
@@ -223,26 +244,38 @@ static int translate_select(struct alu *alu)
 	bool takes_less = inst->condition == XP_CONDITION_LT || inst->condition == XP_CONDITION_LE;
 
 	if (inst->predicate && is_raw(inst, 0) && is_raw(inst, 1)) {
-		enum xp_type bits = xp_eu_integer_type(xp_type_bytes(inst->dst.type), false), wide = is_64(bits) ? bits : XP_TYPE_UD;
+		enum xp_type bits = xp_eu_integer_type(xp_type_bytes(inst->dst.type), false),
+			     wide = is_64(bits) ? bits : XP_TYPE_UD;
 
 		for (unsigned int i = 0; i < 2; i++)
-			alu->src[i] = xp_eu_convert(alu->b, xp_eu_as(bits, xp_eu_read(alu->b, &inst->src[i])), wide, false);
-		return store(alu, xp_eu_convert(alu->b, xp_eu_emit(alu->b, XP_EU_SELECT_32 + is_64(bits), wide, alu->src[0], alu->src[1]), bits, false));
+			alu->src[i] = xp_eu_convert(
+				alu->b, xp_eu_as(bits, xp_eu_read(alu->b, &inst->src[i])), wide,
+				false);
+		return store(alu, xp_eu_convert(alu->b,
+						xp_eu_emit(alu->b, XP_EU_SELECT_32 + is_64(bits),
+							   wide, alu->src[0], alu->src[1]),
+						bits, false));
 	}
 	read_sources(alu);
 	if (inst->predicate)
-		return finish(alu, xp_eu_emit(alu->b, XP_EU_SELECT_32 + alu->wide, alu->type, alu->src[0], alu->src[1]));
+		return finish(alu, xp_eu_emit(alu->b, XP_EU_SELECT_32 + alu->wide, alu->type,
+					      alu->src[0], alu->src[1]));
 	if (!inst->condition)
 		return finish(alu, alu->src[0]);
 	if (!takes_less && inst->condition != XP_CONDITION_GE && inst->condition != XP_CONDITION_GT)
 		return xp_eu_refuse(alu->b, "a select does not take this condition");
-	return finish(alu, xp_eu_emit(alu->b, (takes_less ? XP_EU_MIN_D : XP_EU_MAX_D) + xp_eu_domain_of(alu->type), alu->type, alu->src[0], alu->src[1]));
+	return finish(alu, xp_eu_emit(alu->b,
+				      (takes_less ? XP_EU_MIN_D : XP_EU_MAX_D) +
+					      xp_eu_domain_of(alu->type),
+				      alu->type, alu->src[0], alu->src[1]));
 }
 
 static int translate_conditional_select(struct alu *alu)
 {
 	read_sources(alu);
-	return finish(alu, xp_eu_emit(alu->b, XP_EU_CHOOSE_32 + alu->wide, alu->type, compare_with_zero(alu, alu->src[2]), alu->src[0], alu->src[1]));
+	return finish(alu,
+		      xp_eu_emit(alu->b, XP_EU_CHOOSE_32 + alu->wide, alu->type,
+				 compare_with_zero(alu, alu->src[2]), alu->src[0], alu->src[1]));
 }
 
 static int translate_compare(struct alu *alu)
@@ -254,11 +287,17 @@ static int translate_compare(struct alu *alu)
 	tests = compare(alu, alu->src[0], alu->src[1]);
 	/* cmpn is for minima and maxima, where a NaN in the second place must lose. */
 	if (inst->op == XP_OP_CMPN && xp_type_is_float(alu->type))
-		tests = xp_eu_emit(alu->b, XP_EU_CHOOSE_32, XP_TYPE_D, xp_eu_emit(alu->b, XP_EU_UNORDERED_F + alu->wide, XP_TYPE_D, alu->src[1], alu->src[1]),
-				   xp_eu_constant(XP_TYPE_D, -(inst->condition != XP_CONDITION_NE)), tests);
+		tests = xp_eu_emit(alu->b, XP_EU_CHOOSE_32, XP_TYPE_D,
+				   xp_eu_emit(alu->b, XP_EU_UNORDERED_F + alu->wide, XP_TYPE_D,
+					      alu->src[1], alu->src[1]),
+				   xp_eu_constant(XP_TYPE_D, -(inst->condition != XP_CONDITION_NE)),
+				   tests);
 	set_flags(alu, tests);
 	if (!xp_eu_is_null(&inst->dst))
-		xp_eu_write(alu->b, &inst->dst, xp_eu_convert(alu->b, tests, xp_eu_integer_type(xp_type_bytes(inst->dst.type), true), false));
+		xp_eu_write(alu->b, &inst->dst,
+			    xp_eu_convert(alu->b, tests,
+					  xp_eu_integer_type(xp_type_bytes(inst->dst.type), true),
+					  false));
 	return 0;
 }
 
@@ -268,7 +307,8 @@ static int translate_shift(struct alu *alu)
 	const struct xp_inst *inst = alu->inst;
 	enum xp_type from = inst->src[0].type;
 	bool is_signed = inst->op == XP_OP_SHL ? xp_type_is_signed(from) : inst->op == XP_OP_ASR;
-	struct xp_eu_value value = read_source(alu, 0, xp_eu_integer_type(MAX(xp_type_bytes(from), 4), is_signed));
+	struct xp_eu_value value =
+		read_source(alu, 0, xp_eu_integer_type(MAX(xp_type_bytes(from), 4), is_signed));
 
 	if (xp_type_is_float(from))
 		return xp_eu_refuse(alu->b, "the instruction does not take these types");
@@ -277,7 +317,8 @@ static int translate_shift(struct alu *alu)
 	alu->src[0] = xp_eu_convert(alu->b, value, alu->type, false);
 	alu->src[1] = read_source(alu, 1, alu->type);
 	if (alu->wide && !is_64(from) && !is_64(inst->dst.type))
-		alu->src[1] = xp_eu_emit(alu->b, XP_EU_AND_64, alu->type, alu->src[1], xp_eu_constant(alu->type, 31));
+		alu->src[1] = xp_eu_emit(alu->b, XP_EU_AND_64, alu->type, alu->src[1],
+					 xp_eu_constant(alu->type, 31));
 	return operate(alu, 0);
 }
 
@@ -286,7 +327,9 @@ static int translate_rotate(struct alu *alu)
 	read_sources(alu);
 	/* A word turns as a dword that holds it twice. */
 	if (xp_type_bytes(alu->inst->src[0].type) == 2 && !alu->wide)
-		alu->src[0] = xp_eu_emit_with(alu->b, XP_EU_PUT_16_IN_32, 16, alu->type, alu->src[0], xp_eu_convert(alu->b, alu->src[0], XP_TYPE_UW, false));
+		alu->src[0] =
+			xp_eu_emit_with(alu->b, XP_EU_PUT_16_IN_32, 16, alu->type, alu->src[0],
+					xp_eu_convert(alu->b, alu->src[0], XP_TYPE_UW, false));
 	return operate(alu, 0);
 }
 
@@ -298,9 +341,11 @@ static int translate_add(struct alu *alu)
 	if (!inst->saturate || !sums_64_bits || xp_type_is_float(alu->type))
 		return translate_plain(alu);
 	if (has_modifier(&inst->src[0]) || has_modifier(&inst->src[1]))
-		return xp_eu_refuse(alu->b, "a saturating 64-bit sum of modified sources is not supported");
+		return xp_eu_refuse(alu->b,
+				    "a saturating 64-bit sum of modified sources is not supported");
 	read_sources(alu);
-	return finish(alu, xp_eu_emit(alu->b, XP_EU_ADD_SATURATED_Q + (alu->type == XP_TYPE_UQ), alu->type, alu->src[0], alu->src[1]));
+	return finish(alu, xp_eu_emit(alu->b, XP_EU_ADD_SATURATED_Q + (alu->type == XP_TYPE_UQ),
+				      alu->type, alu->src[0], alu->src[1]));
 }
 
 static int translate_carry(struct alu *alu)
@@ -310,7 +355,8 @@ static int translate_carry(struct alu *alu)
 	if (alu->type != XP_TYPE_D && alu->type != XP_TYPE_UD)
 		return xp_eu_refuse(alu->b, "the instruction does not take these types");
 	read_sources(alu);
-	carry = xp_eu_emit(alu->b, alu->inst->op == XP_OP_ADDC ? XP_EU_CARRY : XP_EU_BORROW, XP_TYPE_UD, alu->src[0], alu->src[1]);
+	carry = xp_eu_emit(alu->b, alu->inst->op == XP_OP_ADDC ? XP_EU_CARRY : XP_EU_BORROW,
+			   XP_TYPE_UD, alu->src[0], alu->src[1]);
 
 	int err = operate(alu, 0);
 
@@ -328,7 +374,9 @@ static int translate_multiply(struct alu *alu)
 	read_sources(alu);
 	if (writes_wide_accumulator(alu) && !alu->wide)
 		xp_eu_write_at(alu->b, upper_half(accumulator(alu, XP_TYPE_UD)).source.at,
-			       xp_eu_emit_with(alu->b, XP_EU_MUL_HIGH, signs_of(&alu->inst->src[0], &alu->inst->src[1]), XP_TYPE_UD, alu->src[0], alu->src[1]));
+			       xp_eu_emit_with(alu->b, XP_EU_MUL_HIGH,
+					       signs_of(&alu->inst->src[0], &alu->inst->src[1]),
+					       XP_TYPE_UD, alu->src[0], alu->src[1]));
 	return operate(alu, 0);
 }
 
@@ -346,9 +394,11 @@ static int translate_product(struct alu *alu)
 		return xp_eu_refuse(b, "the instruction does not take these types");
 	read_sources(alu);
 	low = xp_eu_emit(b, XP_EU_MAC_LOW, alu->type, sum, alu->src[0], alu->src[1]);
-	if (inst->op == XP_OP_MACL || (!(inst->options & XP_OPTION_ACC_WRITE) && !xp_platform_has(b->platform, XP_CAP_INT64)))
+	if (inst->op == XP_OP_MACL ||
+	    (!(inst->options & XP_OPTION_ACC_WRITE) && !xp_platform_has(b->platform, XP_CAP_INT64)))
 		return finish(alu, low);
-	high = xp_eu_emit_with(b, XP_EU_MAC_HIGH, signs_of(&inst->src[0], &inst->src[1]), alu->type, sum, alu->src[0], alu->src[1]);
+	high = xp_eu_emit_with(b, XP_EU_MAC_HIGH, signs_of(&inst->src[0], &inst->src[1]), alu->type,
+			       sum, alu->src[0], alu->src[1]);
 	high = xp_eu_emit(b, XP_EU_ADD_32, alu->type, high, upper_half(sum));
 	xp_eu_write_at(b, sum.source.at, low);
 	xp_eu_write_at(b, upper_half(sum).source.at, high);
@@ -357,7 +407,8 @@ static int translate_product(struct alu *alu)
 
 static int translate_accumulate(struct alu *alu)
 {
-	alu->src[0] = xp_eu_convert(alu->b, accumulator(alu, alu->inst->dst.type), alu->type, false);
+	alu->src[0] =
+		xp_eu_convert(alu->b, accumulator(alu, alu->inst->dst.type), alu->type, false);
 	alu->src[1] = read_source(alu, 0, alu->type);
 	alu->src[2] = read_source(alu, 1, alu->type);
 	return operate(alu, 0);
@@ -368,7 +419,9 @@ static int translate_dot_product(struct alu *alu)
 	struct xp_eu_value x = read_source(alu, 1, XP_TYPE_UD), y = read_source(alu, 2, XP_TYPE_UD);
 
 	alu->src[0] = read_source(alu, 0, alu->type);
-	alu->src[1] = xp_eu_emit_with(alu->b, XP_EU_DOT_BYTES, signs_of(&alu->inst->src[1], &alu->inst->src[2]), XP_TYPE_D, x, y);
+	alu->src[1] =
+		xp_eu_emit_with(alu->b, XP_EU_DOT_BYTES,
+				signs_of(&alu->inst->src[1], &alu->inst->src[2]), XP_TYPE_D, x, y);
 	alu->src[1] = xp_eu_convert(alu->b, alu->src[1], alu->type, false);
 	return operate(alu, 0);
 }
@@ -397,7 +450,8 @@ static int translate_seed(struct alu *alu)
 	done = xp_eu_emit_with(b, XP_EU_EARLY_OUT_F + alu->wide, divides, XP_TYPE_D, x, y);
 	result = xp_eu_emit(b, (divides ? XP_EU_DIV_F : XP_EU_SQT_F) + alu->wide, alu->type, x, y);
 	seed = xp_eu_emit(b, (divides ? XP_EU_INV_F : XP_EU_RSQT_F) + alu->wide, alu->type, y);
-	result = xp_eu_flush(b, xp_eu_emit(b, XP_EU_CHOOSE_32 + alu->wide, alu->type, done, result, seed));
+	result = xp_eu_flush(
+		b, xp_eu_emit(b, XP_EU_CHOOSE_32 + alu->wide, alu->type, done, result, seed));
 	xp_eu_write(b, &alu->inst->dst, xp_eu_convert(b, result, alu->inst->dst.type, false));
 	if (alu->inst->condition)
 		set_flags(alu, done);
@@ -471,7 +525,8 @@ static bool takes_condition(const struct alu *alu)
 	if (inst->condition == XP_CONDITION_NONE)
 		return inst->op != XP_OP_CMP && inst->op != XP_OP_CMPN && inst->op != XP_OP_CSEL;
 	if (inst->condition == XP_CONDITION_UN)
-		return xp_type_is_float(alu->type) && (inst->op == XP_OP_CMP || xp_type_is_float(inst->dst.type));
+		return xp_type_is_float(alu->type) &&
+		       (inst->op == XP_OP_CMP || xp_type_is_float(inst->dst.type));
 	if (inst->condition == XP_CONDITION_EO)
 		return alu->form->translate == translate_seed;
 	return inst->condition != XP_CONDITION_OV;
@@ -480,7 +535,10 @@ static bool takes_condition(const struct alu *alu)
 int xp_eu_translate_alu(struct xp_eu_builder *b)
 {
 	const struct xp_inst *inst = b->inst;
-	struct alu alu = { .b = b, .inst = inst, .form = inst->op == XP_OP_MATH ? &math_forms[inst->math] : &forms[inst->op] };
+	struct alu alu = { .b = b,
+			   .inst = inst,
+			   .form = inst->op == XP_OP_MATH ? &math_forms[inst->math]
+							  : &forms[inst->op] };
 
 	if (!alu.form->translate)
 		return xp_eu_refuse(b, "the instruction is not supported");

@@ -6,7 +6,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define XP_EU_BITS(To, From, value) (((union { From from; To to; }){ .from = (value) }).to)
+#define XP_EU_BITS(To, From, value) \
+	(((union {                  \
+		 From from;         \
+		 To to;             \
+	 }){ .from = (value) })     \
+		 .to)
 
 #define XP_EU_HALF_SIGN 0x8000
 #define XP_EU_HALF_INFINITY 0x7c00
@@ -14,7 +19,8 @@
 
 static inline float xp_eu_from_half(uint16_t half)
 {
-	uint32_t sign = (uint32_t)(half & XP_EU_HALF_SIGN) << 16, rest = (uint32_t)(half & ~XP_EU_HALF_SIGN) << 13;
+	uint32_t sign = (uint32_t)(half & XP_EU_HALF_SIGN) << 16,
+		 rest = (uint32_t)(half & ~XP_EU_HALF_SIGN) << 13;
 	float scaled = XP_EU_BITS(float, uint32_t, rest) * 0x1p112F;
 	uint32_t special = rest >= XP_EU_HALF_INFINITY << 13 ? 0x7f800000 : 0;
 
@@ -28,11 +34,15 @@ static inline uint16_t xp_eu_to_half(double value)
 	uint16_t sign = bits >> 48 & XP_EU_HALF_SIGN;
 
 	if (!isfinite(value))
-		return sign | XP_EU_HALF_INFINITY | (isnan(value) ? XP_EU_HALF_QUIET | (bits >> 42 & 0x3ff) : 0);
+		return sign | XP_EU_HALF_INFINITY |
+		       (isnan(value) ? XP_EU_HALF_QUIET | (bits >> 42 & 0x3ff) : 0);
 
 	/* Adding a number whose last place is that of the half lets the host do the rounding. */
-	double binade = fmin(fmax(XP_EU_BITS(double, uint64_t, bits & exponent_bits), 0x1p-14), 0x1p16);
-	double large = XP_EU_BITS(double, uint64_t, XP_EU_BITS(uint64_t, double, binade * 0x1p42) | (bits & sign_bit));
+	double binade =
+		fmin(fmax(XP_EU_BITS(double, uint64_t, bits &exponent_bits), 0x1p-14), 0x1p16);
+	double large =
+		XP_EU_BITS(double, uint64_t,
+			   XP_EU_BITS(uint64_t, double, binade * 0x1p42) | (bits & sign_bit));
 	double rounded = fabs(value + large - large);
 
 	if (rounded < 0x1p-14)
@@ -84,7 +94,8 @@ static inline uint32_t xp_eu_truth_table(uint32_t table, uint32_t a, uint32_t b,
 
 	for (unsigned int i = 0; i < 4; i++)
 		by_a[i] = xp_eu_choose_bits(a, -(table >> (2 * i + 1) & 1), -(table >> 2 * i & 1));
-	return xp_eu_choose_bits(c, xp_eu_choose_bits(b, by_a[3], by_a[2]), xp_eu_choose_bits(b, by_a[1], by_a[0]));
+	return xp_eu_choose_bits(c, xp_eu_choose_bits(b, by_a[3], by_a[2]),
+				 xp_eu_choose_bits(b, by_a[1], by_a[0]));
 }
 
 /* Bits 0 and 1 of `signs` say whether a and b are signed. */
@@ -99,7 +110,8 @@ static inline int32_t xp_eu_dot_bytes(uint32_t signs, uint32_t a, uint32_t b)
 	int32_t a_sign = signs & 1 ? 0x80 : 0, b_sign = signs & 2 ? 0x80 : 0, sum = 0;
 
 	for (unsigned int i = 0; i < 32; i += 8)
-		sum += ((int32_t)((a >> i & 0xff) ^ a_sign) - a_sign) * ((int32_t)((b >> i & 0xff) ^ b_sign) - b_sign);
+		sum += ((int32_t)((a >> i & 0xff) ^ a_sign) - a_sign) *
+		       ((int32_t)((b >> i & 0xff) ^ b_sign) - b_sign);
 	return sum;
 }
 
@@ -109,5 +121,6 @@ static inline int32_t xp_eu_dot_bytes(uint32_t signs, uint32_t a, uint32_t b)
  */
 static inline bool xp_eu_is_moderate(double value, bool is_double)
 {
-	return is_double ? fabs(value) > 0x1p-250 && fabs(value) < 0x1p250 : fabs(value) > 0x1p-30 && fabs(value) < 0x1p30;
+	return is_double ? fabs(value) > 0x1p-250 && fabs(value) < 0x1p250
+			 : fabs(value) > 0x1p-30 && fabs(value) < 0x1p30;
 }

@@ -17,7 +17,8 @@ static uint64_t from_real(double value, unsigned int size)
 	return size == 4 ? XP_EU_BITS(uint32_t, float, value) : XP_EU_BITS(uint64_t, double, value);
 }
 
-static uint64_t combine_reals(enum xp_atomic atomic, unsigned int size, uint64_t old, uint64_t a, uint64_t b)
+static uint64_t combine_reals(enum xp_atomic atomic, unsigned int size, uint64_t old, uint64_t a,
+			      uint64_t b)
 {
 	double x = to_real(old, size), y = to_real(a, size);
 
@@ -28,7 +29,8 @@ static uint64_t combine_reals(enum xp_atomic atomic, unsigned int size, uint64_t
 	return from_real(atomic == XP_ATOMIC_FADD ? x + y : x - y, size);
 }
 
-static uint64_t combine(enum xp_atomic atomic, unsigned int size, uint64_t old, uint64_t a, uint64_t b)
+static uint64_t combine(enum xp_atomic atomic, unsigned int size, uint64_t old, uint64_t a,
+			uint64_t b)
 {
 	uint64_t sign = UINT64_C(1) << (8 * size - 1);
 
@@ -70,19 +72,22 @@ static uint64_t combine(enum xp_atomic atomic, unsigned int size, uint64_t old, 
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type. */
-#define UPDATE(T)                                                                              \
-	({                                                                                     \
-		T seen = atomic_load((_Atomic T *)target);                                     \
-		while (!atomic_compare_exchange_weak((_Atomic T *)target, &seen,               \
-						     combine(atomic, size, seen, a, b)))       \
-			;                                                                      \
-		seen;                                                                          \
+#define UPDATE(T)                                                                        \
+	({                                                                               \
+		T seen = atomic_load((_Atomic T *)target);                               \
+		while (!atomic_compare_exchange_weak((_Atomic T *)target, &seen,         \
+						     combine(atomic, size, seen, a, b))) \
+			;                                                                \
+		seen;                                                                    \
 	})
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-uint64_t xp_eu_atomic(enum xp_atomic atomic, void *target, unsigned int size, uint64_t a, uint64_t b)
+uint64_t xp_eu_atomic(enum xp_atomic atomic, void *target, unsigned int size, uint64_t a,
+		      uint64_t b)
 {
-	uint64_t old = size == 2 ? UPDATE(uint16_t) : size == 4 ? UPDATE(uint32_t) : UPDATE(uint64_t);
+	uint64_t old = size == 2   ? UPDATE(uint16_t)
+		       : size == 4 ? UPDATE(uint32_t)
+				   : UPDATE(uint64_t);
 
 	/* A pre-decrement alone returns the new value. */
 	return old - (atomic == XP_ATOMIC_IPDEC);

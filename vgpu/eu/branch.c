@@ -45,7 +45,8 @@ static uint32_t takers(const struct xp_eu_thread *thread, const struct xp_eu_ste
 {
 	uint32_t enabled = xp_eu_enabled(thread, step);
 
-	return thread->masks[XP_EU_MASK_ACTIVE] & (step->lanes == 1 ? -enabled : enabled << step->inst->first_channel);
+	return thread->masks[XP_EU_MASK_ACTIVE] &
+	       (step->lanes == 1 ? -enabled : enabled << step->inst->first_channel);
 }
 
 static void jump_if_empty(struct xp_eu_thread *thread, const struct xp_eu_step *step)
@@ -102,7 +103,8 @@ static uint32_t target_of(const struct xp_eu_thread *thread, const struct xp_eu_
 {
 	if (step->src[0].kind == XP_EU_CONSTANT)
 		return JIP(step);
-	return xp_eu_get32(thread->bytes + step->src[0].at) + (step->inst->op == XP_OP_CALLA ? 0 : step->parameter);
+	return xp_eu_get32(thread->bytes + step->src[0].at) +
+	       (step->inst->op == XP_OP_CALLA ? 0 : step->parameter);
 }
 
 static void run_jump(struct xp_eu_thread *thread, const struct xp_eu_step *step)
@@ -146,9 +148,11 @@ static void run_return(struct xp_eu_thread *thread, const struct xp_eu_step *ste
 	xp_eu_wake(thread, thread->ip);
 }
 
-static int place_of_link(const struct xp_eu_builder *b, const struct xp_operand *operand, uint32_t *out)
+static int place_of_link(const struct xp_eu_builder *b, const struct xp_operand *operand,
+			 uint32_t *out)
 {
-	if (operand->kind != XP_OPERAND_REGISTER || operand->file != XP_FILE_GRF || operand->reg >= b->kernel->grf_count)
+	if (operand->kind != XP_OPERAND_REGISTER || operand->file != XP_FILE_GRF ||
+	    operand->reg >= b->kernel->grf_count)
 		return xp_eu_refuse(b, "its address is not in a register that the thread has");
 	*out = xp_eu_place(b->platform, operand);
 	return 0;
@@ -165,10 +169,12 @@ int xp_eu_translate_branch(struct xp_eu_builder *b)
 	const struct xp_inst *inst = b->inst;
 	bool is_call = inst->op == XP_OP_CALL || inst->op == XP_OP_CALLA;
 
-	if (!functions[inst->op] || (inst->op == XP_OP_IF && inst->options & XP_OPTION_BRANCH_CONTROL))
+	if (!functions[inst->op] ||
+	    (inst->op == XP_OP_IF && inst->options & XP_OPTION_BRANCH_CONTROL))
 		return xp_eu_refuse(b, "the instruction is not supported");
 
-	struct xp_eu_step *step = xp_eu_add_step(b, inst->op == XP_OP_GOTO && inst->uip <= 0 ? run_goto_back : functions[inst->op]);
+	struct xp_eu_step *step = xp_eu_add_step(
+		b, inst->op == XP_OP_GOTO && inst->uip <= 0 ? run_goto_back : functions[inst->op]);
 	int err = is_call ? place_of_link(b, &inst->dst, &step->dst) : 0;
 
 	b->ends_block = true;

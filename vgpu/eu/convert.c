@@ -20,7 +20,8 @@ enum xp_eu_operation_id xp_eu_take_operation(unsigned int bytes, unsigned int wi
 {
 	if (bytes == 4)
 		return XP_EU_TAKE_32_OF_64;
-	return (bytes == 1 ? XP_EU_TAKE_8_OF_16 : XP_EU_TAKE_16_OF_32) + __builtin_ctz(wide_bytes / bytes / 2);
+	return (bytes == 1 ? XP_EU_TAKE_8_OF_16 : XP_EU_TAKE_16_OF_32) +
+	       __builtin_ctz(wide_bytes / bytes / 2);
 }
 
 struct xp_eu_value xp_eu_flush(struct xp_eu_builder *b, struct xp_eu_value value)
@@ -46,12 +47,17 @@ static struct xp_eu_value widen(struct xp_eu_builder *b, struct xp_eu_value valu
 		enum xp_eu_operation_id operation;
 		enum xp_type type;
 	} steps[XP_TYPE_COUNT] = {
-		[XP_TYPE_B] = { XP_EU_B_TO_D, XP_TYPE_D },   [XP_TYPE_UB] = { XP_EU_UB_TO_D, XP_TYPE_D },
-		[XP_TYPE_W] = { XP_EU_W_TO_D, XP_TYPE_D },   [XP_TYPE_UW] = { XP_EU_UW_TO_D, XP_TYPE_D },
-		[XP_TYPE_HF] = { XP_EU_HF_TO_F, XP_TYPE_F }, [XP_TYPE_BF] = { XP_EU_BF_TO_F, XP_TYPE_F },
+		[XP_TYPE_B] = { XP_EU_B_TO_D, XP_TYPE_D },
+		[XP_TYPE_UB] = { XP_EU_UB_TO_D, XP_TYPE_D },
+		[XP_TYPE_W] = { XP_EU_W_TO_D, XP_TYPE_D },
+		[XP_TYPE_UW] = { XP_EU_UW_TO_D, XP_TYPE_D },
+		[XP_TYPE_HF] = { XP_EU_HF_TO_F, XP_TYPE_F },
+		[XP_TYPE_BF] = { XP_EU_BF_TO_F, XP_TYPE_F },
 	};
 
-	return steps[value.type].type ? xp_eu_emit(b, steps[value.type].operation, steps[value.type].type, value) : value;
+	return steps[value.type].type
+		       ? xp_eu_emit(b, steps[value.type].operation, steps[value.type].type, value)
+		       : value;
 }
 
 static uint64_t largest(enum xp_type type)
@@ -66,9 +72,11 @@ static struct xp_eu_value clamp(struct xp_eu_builder *b, struct xp_eu_value valu
 	enum xp_type from = value.type;
 
 	if (xp_type_is_signed(from) && (!xp_type_is_signed(to) || largest(to) < largest(from)))
-		value = xp_eu_emit(b, XP_EU_MAX_D + xp_eu_domain_of(from), from, value, xp_eu_constant(from, xp_type_is_signed(to) ? ~largest(to) : 0));
+		value = xp_eu_emit(b, XP_EU_MAX_D + xp_eu_domain_of(from), from, value,
+				   xp_eu_constant(from, xp_type_is_signed(to) ? ~largest(to) : 0));
 	if (largest(to) < largest(from))
-		value = xp_eu_emit(b, XP_EU_MIN_D + xp_eu_domain_of(from), from, value, xp_eu_constant(from, largest(to)));
+		value = xp_eu_emit(b, XP_EU_MIN_D + xp_eu_domain_of(from), from, value,
+				   xp_eu_constant(from, largest(to)));
 	return value;
 }
 
@@ -78,30 +86,41 @@ static struct xp_eu_value resize(struct xp_eu_builder *b, struct xp_eu_value val
 	uint64_t raised = value.source.constant << spare_bits;
 
 	if (value.source.kind == XP_EU_CONSTANT)
-		return xp_eu_constant(to, xp_type_is_signed(value.type) ? (uint64_t)((int64_t)raised >> spare_bits) : raised >> spare_bits);
+		return xp_eu_constant(to, xp_type_is_signed(value.type)
+						  ? (uint64_t)((int64_t)raised >> spare_bits)
+						  : raised >> spare_bits);
 	if (size > xp_type_bytes(value.type))
 		value = widen(b, value);
 	if (size > xp_type_bytes(value.type))
 		return xp_eu_emit(b, XP_EU_D_TO_Q + xp_eu_domain_of(value.type), to, value);
 	/* A scalar's low bytes come first. */
-	if (size == xp_type_bytes(value.type) || (value.source.kind == XP_EU_SCALAR && !b->open_operation))
+	if (size == xp_type_bytes(value.type) ||
+	    (value.source.kind == XP_EU_SCALAR && !b->open_operation))
 		return xp_eu_as(to, value);
 	return xp_eu_emit(b, xp_eu_take_operation(size, xp_type_bytes(value.type)), to, value);
 }
 
-static struct xp_eu_value to_real(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to)
+static struct xp_eu_value to_real(struct xp_eu_builder *b, struct xp_eu_value value,
+				  enum xp_type to)
 {
 	enum xp_type through = to == XP_TYPE_DF || to == XP_TYPE_HF ? XP_TYPE_DF : XP_TYPE_F;
 
 	value = widen(b, value);
 	if (!xp_type_is_float(value.type))
-		value = xp_eu_emit(b, (through == XP_TYPE_F ? XP_EU_D_TO_F : XP_EU_D_TO_DF) + xp_eu_domain_of(value.type), through, value);
+		value = xp_eu_emit(b,
+				   (through == XP_TYPE_F ? XP_EU_D_TO_F : XP_EU_D_TO_DF) +
+					   xp_eu_domain_of(value.type),
+				   through, value);
 	else if (value.type != through)
-		value = xp_eu_emit(b, through == XP_TYPE_F ? XP_EU_DF_TO_F : XP_EU_F_TO_DF, through, value);
-	return to == through ? value : xp_eu_emit(b, to == XP_TYPE_HF ? XP_EU_DF_TO_HF : XP_EU_F_TO_BF, to, value);
+		value = xp_eu_emit(b, through == XP_TYPE_F ? XP_EU_DF_TO_F : XP_EU_F_TO_DF, through,
+				   value);
+	return to == through ? value
+			     : xp_eu_emit(b, to == XP_TYPE_HF ? XP_EU_DF_TO_HF : XP_EU_F_TO_BF, to,
+					  value);
 }
 
-static struct xp_eu_value truncate_real(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to)
+static struct xp_eu_value truncate_real(struct xp_eu_builder *b, struct xp_eu_value value,
+					enum xp_type to)
 {
 	value = widen(b, value);
 	if (value.type == XP_TYPE_F && to == XP_TYPE_UD)
@@ -109,15 +128,19 @@ static struct xp_eu_value truncate_real(struct xp_eu_builder *b, struct xp_eu_va
 	if (value.type == XP_TYPE_F && xp_type_bytes(to) < 8)
 		return xp_eu_emit(b, XP_EU_F_TO_D, XP_TYPE_D, value);
 	value = to_real(b, value, XP_TYPE_DF);
-	return to == XP_TYPE_UQ ? xp_eu_emit(b, XP_EU_DF_TO_UQ, to, value) : xp_eu_emit(b, XP_EU_DF_TO_Q, XP_TYPE_Q, value);
+	return to == XP_TYPE_UQ ? xp_eu_emit(b, XP_EU_DF_TO_UQ, to, value)
+				: xp_eu_emit(b, XP_EU_DF_TO_Q, XP_TYPE_Q, value);
 }
 
-struct xp_eu_value xp_eu_convert(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to, bool saturate)
+struct xp_eu_value xp_eu_convert(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to,
+				 bool saturate)
 {
 	if (xp_type_is_float(to)) {
 		if (saturate) {
-			value = to_real(b, value, value.type == XP_TYPE_DF ? XP_TYPE_DF : XP_TYPE_F);
-			value = xp_eu_emit(b, XP_EU_SATURATE_F + (value.type == XP_TYPE_DF), value.type, value);
+			value = to_real(b, value,
+					value.type == XP_TYPE_DF ? XP_TYPE_DF : XP_TYPE_F);
+			value = xp_eu_emit(b, XP_EU_SATURATE_F + (value.type == XP_TYPE_DF),
+					   value.type, value);
 		}
 		return value.type == to ? value : to_real(b, value, to);
 	}

@@ -20,7 +20,8 @@ static unsigned int id_dimensions(const struct xp_eu_payload *payload)
 static void generate_ids(const struct xp_eu_launch *launch, unsigned int thread, uint8_t *out)
 {
 	/* The dimension that changes fastest comes first. */
-	static const uint8_t orders[][3] = { { 0, 1, 2 }, { 0, 2, 1 }, { 1, 0, 2 }, { 2, 0, 1 }, { 1, 2, 0 }, { 2, 1, 0 } };
+	static const uint8_t orders[][3] = { { 0, 1, 2 }, { 0, 2, 1 }, { 1, 0, 2 },
+					     { 2, 0, 1 }, { 1, 2, 0 }, { 2, 1, 0 } };
 	const uint8_t *order = orders[launch->payload.walk_order];
 
 	for (unsigned int lane = 0; lane < launch->simd; lane++) {
@@ -31,13 +32,15 @@ static void generate_ids(const struct xp_eu_launch *launch, unsigned int thread,
 			uint16_t id = rest % size;
 
 			if (launch->payload.local_id_mask >> order[i] & 1)
-				memcpy(out + order[i] * id_bytes(launch) + lane * sizeof(id), &id, sizeof(id));
+				memcpy(out + order[i] * id_bytes(launch) + lane * sizeof(id), &id,
+				       sizeof(id));
 			rest /= size;
 		}
 	}
 }
 
-int xp_eu_payloads_build(const struct xp_eu_launch *launch, struct xp_eu_payloads *out, struct xp_error *error)
+int xp_eu_payloads_build(const struct xp_eu_launch *launch, struct xp_eu_payloads *out,
+			 struct xp_error *error)
 {
 	const struct xp_eu_payload *payload = &launch->payload;
 	uint64_t address = launch->state.indirect_base + payload->indirect_offset;
@@ -45,8 +48,9 @@ int xp_eu_payloads_build(const struct xp_eu_launch *launch, struct xp_eu_payload
 	size_t ids = id_dimensions(payload) * id_bytes(launch);
 
 	out->bytes = shared + own + ids + payload->inline_bytes;
-	if (out->bytes > (launch->grf_count - 1) * launch->platform->grf_bytes || payload->inline_bytes > XP_EU_INLINE_MAX_BYTES ||
-	    payload->walk_order > 5 || payload->local_id_mask > 7)
+	if (out->bytes > (launch->grf_count - 1) * launch->platform->grf_bytes ||
+	    payload->inline_bytes > XP_EU_INLINE_MAX_BYTES || payload->walk_order > 5 ||
+	    payload->local_id_mask > 7)
 		return xp_fail(error, EINVAL, "the walker's payload does not fit a thread");
 	out->items = malloc(launch->threads_per_group * out->bytes + 1);
 	if (!out->items)
@@ -56,8 +60,11 @@ int xp_eu_payloads_build(const struct xp_eu_launch *launch, struct xp_eu_payload
 		uint8_t *bytes = out->items + thread * out->bytes;
 
 		if (xp_eu_memory_read(&launch->memory, address, bytes, shared) < shared ||
-		    xp_eu_memory_read(&launch->memory, address + shared + thread * own, bytes + shared, own) < own)
-			return xp_fail(error, EFAULT, "the payload is at the unmapped address 0x%" PRIx64, address);
+		    xp_eu_memory_read(&launch->memory, address + shared + thread * own,
+				      bytes + shared, own) < own)
+			return xp_fail(error, EFAULT,
+				       "the payload is at the unmapped address 0x%" PRIx64,
+				       address);
 		if (ids)
 			generate_ids(launch, thread, bytes + shared + own);
 		memcpy(bytes + shared + own + ids, payload->inline_data, payload->inline_bytes);
@@ -97,12 +104,15 @@ static void write_header(struct xp_eu_thread *thread)
 static void write_special_registers(struct xp_eu_thread *thread)
 {
 	const struct xp_eu_launch *launch = thread->worker->launch;
-	uint32_t sr0[] = { spread_bits(thread->hardware_id, launch->platform->thread_id_mask), 0, thread->dispatch_mask, thread->dispatch_mask };
+	uint32_t sr0[] = { spread_bits(thread->hardware_id, launch->platform->thread_id_mask), 0,
+			   thread->dispatch_mask, thread->dispatch_mask };
 
 	memset(thread->bytes + XP_EU_SPACE_STATE, 0, XP_EU_SPACE_HIGH - XP_EU_SPACE_STATE);
 	memcpy(thread->bytes + XP_EU_SPACE_STATE, sr0, sizeof(sr0));
-	xp_eu_put32(thread->bytes + XP_EU_SPACE_CONTROL, launch->retain_denormals ? XP_EU_KEEP_FLOAT : 0);
-	xp_eu_put32(thread->bytes + XP_EU_SPACE_MESSAGE, thread->hardware_id / THREADS_PER_SUBSLICE);
+	xp_eu_put32(thread->bytes + XP_EU_SPACE_CONTROL,
+		    launch->retain_denormals ? XP_EU_KEEP_FLOAT : 0);
+	xp_eu_put32(thread->bytes + XP_EU_SPACE_MESSAGE,
+		    thread->hardware_id / THREADS_PER_SUBSLICE);
 }
 
 void xp_eu_thread_start(struct xp_eu_thread *thread, uint32_t index)
@@ -128,6 +138,7 @@ void xp_eu_thread_start(struct xp_eu_thread *thread, uint32_t index)
 	memset(thread->bytes + XP_SPACE_GRF, XP_EU_POISON, launch->grf_count * grf_bytes);
 	memset(thread->bytes + XP_SPACE_ACC, XP_EU_POISON, XP_SPACE_BYTES - XP_SPACE_ACC);
 	write_header(thread);
-	memcpy(thread->bytes + grf_bytes, worker->payloads->items + index * payload_bytes, payload_bytes);
+	memcpy(thread->bytes + grf_bytes, worker->payloads->items + index * payload_bytes,
+	       payload_bytes);
 	write_special_registers(thread);
 }

@@ -24,8 +24,10 @@ struct xp_eu {
 	XP_ARRAY(struct cached_kernel) kernels;
 };
 
-static const struct xp_eu_level baseline = { xp_eu_operations_baseline, xp_eu_set_flags_baseline, xp_eu_access_baseline };
-static const struct xp_eu_level avx2 = { xp_eu_operations_avx2, xp_eu_set_flags_avx2, xp_eu_access_avx2 };
+static const struct xp_eu_level baseline = { xp_eu_operations_baseline, xp_eu_set_flags_baseline,
+					     xp_eu_access_baseline };
+static const struct xp_eu_level avx2 = { xp_eu_operations_avx2, xp_eu_set_flags_avx2,
+					 xp_eu_access_avx2 };
 
 int xp_eu_create(unsigned int host_threads, struct xp_eu **out, struct xp_error *error)
 {
@@ -62,7 +64,8 @@ unsigned int xp_eu_host_threads(const struct xp_eu *eu)
 /* Every processor with these has the rest of x86-64-v3. */
 static const struct xp_eu_level *choose_level(const struct xp_eu_options *options)
 {
-	bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+	bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+			__builtin_cpu_supports("bmi2");
 
 	return has_avx2 && !options->no_avx2 ? &avx2 : &baseline;
 }
@@ -81,8 +84,9 @@ static struct cached_kernel *make_room(struct xp_eu *eu)
 	return oldest;
 }
 
-static int find_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch, const struct xp_eu_level *level,
-		       struct cached_kernel **out, struct xp_error *error)
+static int find_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch,
+		       const struct xp_eu_level *level, struct cached_kernel **out,
+		       struct xp_error *error)
 {
 	struct xp_eu_kernel *kernel;
 	int err;
@@ -104,8 +108,9 @@ static int find_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch, cons
 	return 0;
 }
 
-int xp_eu_acquire_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch, const struct xp_eu_options *options,
-			 struct xp_eu_kernel **out, struct xp_error *error)
+int xp_eu_acquire_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch,
+			 const struct xp_eu_options *options, struct xp_eu_kernel **out,
+			 struct xp_error *error)
 {
 	struct cached_kernel *cached;
 	int err;
@@ -132,10 +137,12 @@ void xp_eu_release_kernel(struct xp_eu *eu, const struct xp_eu_kernel *kernel)
 static bool find_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, struct xp_eu_ids *out)
 {
 	unsigned int needed = howmany(launch->threads_per_group, BANK_THREADS);
-	unsigned int banks = MIN((launch->hardware_threads ?: DEFAULT_HARDWARE_THREADS) / BANK_THREADS, MAX_BANKS);
+	unsigned int banks = MIN(
+		(launch->hardware_threads ?: DEFAULT_HARDWARE_THREADS) / BANK_THREADS, MAX_BANKS);
 
 	for (unsigned int bank = 0; !bank || bank + needed <= banks; bank++) {
-		*out = (struct xp_eu_ids){ bank * BANK_THREADS, (uint64_t)xp_eu_low_bits(needed) << bank };
+		*out = (struct xp_eu_ids){ bank * BANK_THREADS, (uint64_t)xp_eu_low_bits(needed)
+									<< bank };
 		if (!(eu->busy_banks & out->banks)) {
 			eu->busy_banks |= out->banks;
 			return true;
@@ -144,7 +151,8 @@ static bool find_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, struct
 	return false;
 }
 
-bool xp_eu_acquire_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, bool wait, struct xp_eu_ids *out)
+bool xp_eu_acquire_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, bool wait,
+		       struct xp_eu_ids *out)
 {
 	bool found;
 

@@ -12,10 +12,12 @@ struct xp_eu_ids {
 
 unsigned int xp_eu_host_threads(const struct xp_eu *eu);
 
-int xp_eu_acquire_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch, const struct xp_eu_options *options,
-			 struct xp_eu_kernel **out, struct xp_error *error);
+int xp_eu_acquire_kernel(struct xp_eu *eu, const struct xp_eu_launch *launch,
+			 const struct xp_eu_options *options, struct xp_eu_kernel **out,
+			 struct xp_error *error);
 void xp_eu_release_kernel(struct xp_eu *eu, const struct xp_eu_kernel *kernel);
 
 /* Takes the ids for one group of the launch. Without `wait` it fails if there are none. */
-bool xp_eu_acquire_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, bool wait, struct xp_eu_ids *out);
+bool xp_eu_acquire_ids(struct xp_eu *eu, const struct xp_eu_launch *launch, bool wait,
+		       struct xp_eu_ids *out);
 void xp_eu_release_ids(struct xp_eu *eu, const struct xp_eu_ids *ids);

@@ -15,18 +15,23 @@ _Noreturn void xp_eu_stop(struct xp_eu_worker *worker, int status)
 	longjmp(worker->escape, 1);
 }
 
-_Noreturn void xp_eu_fault_at(struct xp_eu_thread *thread, int64_t offset, const char *assembly, const char *reason)
+_Noreturn void xp_eu_fault_at(struct xp_eu_thread *thread, int64_t offset, const char *assembly,
+			      const char *reason)
 {
 	struct xp_eu_worker *worker = thread->worker;
 
 	worker->result.fault_offset = offset;
-	xp_error_set(&worker->error, "kernel %016" PRIx64 " at _entry%s0x%" PRIx64 ", group (%u, %u, %u), thread %u: %s%s%s%s",
-		     worker->kernel->hash, offset < 0 ? "-" : "+", (uint64_t)imaxabs(offset), worker->group[0], worker->group[1], worker->group[2],
-		     thread->index, assembly ? "`" : "", assembly ?: "", assembly ? "`: " : "", reason);
+	xp_error_set(&worker->error,
+		     "kernel %016" PRIx64 " at _entry%s0x%" PRIx64
+		     ", group (%u, %u, %u), thread %u: %s%s%s%s",
+		     worker->kernel->hash, offset < 0 ? "-" : "+", (uint64_t)imaxabs(offset),
+		     worker->group[0], worker->group[1], worker->group[2], thread->index,
+		     assembly ? "`" : "", assembly ?: "", assembly ? "`: " : "", reason);
 	xp_eu_stop(worker, -EFAULT);
 }
 
-_Noreturn void xp_eu_fault(struct xp_eu_thread *thread, const struct xp_inst *inst, const char *format, ...)
+_Noreturn void xp_eu_fault(struct xp_eu_thread *thread, const struct xp_inst *inst,
+			   const char *format, ...)
 {
 	struct xp_error reason;
 	va_list arguments;
@@ -39,8 +44,10 @@ _Noreturn void xp_eu_fault(struct xp_eu_thread *thread, const struct xp_inst *in
 
 void xp_eu_apply_control(struct xp_eu_thread *thread)
 {
-	static const unsigned int modes[] = { _MM_ROUND_NEAREST, _MM_ROUND_UP, _MM_ROUND_DOWN, _MM_ROUND_TOWARD_ZERO };
-	uint32_t control = xp_eu_get32(thread->bytes + XP_EU_SPACE_CONTROL), rounding = xp_bits(control, 5, 4);
+	static const unsigned int modes[] = { _MM_ROUND_NEAREST, _MM_ROUND_UP, _MM_ROUND_DOWN,
+					      _MM_ROUND_TOWARD_ZERO };
+	uint32_t control = xp_eu_get32(thread->bytes + XP_EU_SPACE_CONTROL),
+		 rounding = xp_bits(control, 5, 4);
 
 	thread->denormals = control & XP_EU_KEEP_ALL;
 	if (rounding != thread->worker->rounding)
@@ -56,10 +63,13 @@ static void count_block(struct xp_eu_thread *thread, const struct xp_eu_block *b
 	if (!lanes)
 		return;
 	worker->result.instructions += block->instructions;
-	worker->result.lane_instructions += (uint64_t)block->instructions * __builtin_popcount(lanes);
+	worker->result.lane_instructions +=
+		(uint64_t)block->instructions * __builtin_popcount(lanes);
 	worker->result.messages += block->messages;
 	if (worker->options->log_block && block->instructions) {
-		struct xp_eu_block_event event = { xp_eu_thread_id(thread), (int64_t)block->ip - worker->kernel->entry_ip, lanes };
+		struct xp_eu_block_event event = { xp_eu_thread_id(thread),
+						   (int64_t)block->ip - worker->kernel->entry_ip,
+						   lanes };
 
 		worker->options->log_block(worker->options->log_context, &event);
 	}
@@ -68,11 +78,13 @@ static void count_block(struct xp_eu_thread *thread, const struct xp_eu_block *b
 static void run_turn(struct xp_eu_thread *thread)
 {
 	xp_eu_apply_control(thread);
-	for (unsigned int turn = 0; turn < BLOCKS_PER_TURN && thread->status == XP_EU_RUNNING; turn++) {
+	for (unsigned int turn = 0; turn < BLOCKS_PER_TURN && thread->status == XP_EU_RUNNING;
+	     turn++) {
 		thread->trace = xp_eu_trace_next(thread);
 
 		const struct xp_eu_block *block = thread->trace->key.block;
-		const struct xp_eu_step *step = block->steps.items, *end = step + block->steps.count;
+		const struct xp_eu_step *step = block->steps.items,
+					*end = step + block->steps.count;
 
 		if (block->rejoins)
 			xp_eu_wake(thread, block->ip);
@@ -88,7 +100,8 @@ static void run_turn(struct xp_eu_thread *thread)
 static struct xp_eu_thread *thread_in_slot(struct xp_eu_worker *worker, unsigned int slot)
 {
 	if (!worker->threads[slot]) {
-		struct xp_eu_thread *thread = aligned_alloc(_Alignof(struct xp_eu_thread), sizeof(*thread));
+		struct xp_eu_thread *thread =
+			aligned_alloc(_Alignof(struct xp_eu_thread), sizeof(*thread));
 
 		if (!thread)
 			xp_eu_stop(worker, xp_fail_memory(&worker->error));
@@ -102,7 +115,9 @@ static struct xp_eu_thread *thread_in_slot(struct xp_eu_worker *worker, unsigned
 /* Gives each of the first `live` threads that can run a turn, and returns how many are left. */
 static unsigned int run_round(struct xp_eu_worker *worker, unsigned int live)
 {
-	unsigned int expected = worker->barrier_skips_ended ? live : worker->launch->threads_per_group, left = 0;
+	unsigned int expected =
+			     worker->barrier_skips_ended ? live : worker->launch->threads_per_group,
+		     left = 0;
 	bool stuck = true;
 
 	if (worker->barrier_arrivals >= expected) {
@@ -124,8 +139,10 @@ static unsigned int run_round(struct xp_eu_worker *worker, unsigned int live)
 	if (stuck) {
 		struct xp_eu_thread *thread = worker->threads[0];
 
-		xp_eu_fault(thread, thread->block->usages.items[thread->block->usages.count - 1].inst,
-			    "only %u of the group's %u threads reach the barrier", worker->barrier_arrivals, expected);
+		xp_eu_fault(thread,
+			    thread->block->usages.items[thread->block->usages.count - 1].inst,
+			    "only %u of the group's %u threads reach the barrier",
+			    worker->barrier_arrivals, expected);
 	}
 	return left;
 }
@@ -138,7 +155,8 @@ void xp_eu_run_group(struct xp_eu_worker *worker, xp_eu_poll_function *poll)
 	if (launch->slm_bytes)
 		memset(worker->local_memory, XP_EU_POISON, launch->slm_bytes);
 	worker->barriers = worker->barrier_arrivals = 0;
-	/* A thread that ends in its first turn leaves its registers, still in the cache, to the next. */
+	/* A thread that ends in its first turn leaves its registers, still in the cache, to the
+	 * next. */
 	for (unsigned int index = 0; index < launch->threads_per_group; index++) {
 		struct xp_eu_thread *thread = thread_in_slot(worker, live);
 
@@ -153,7 +171,8 @@ void xp_eu_run_group(struct xp_eu_worker *worker, xp_eu_poll_function *poll)
 
 void xp_eu_worker_release(struct xp_eu_worker *worker)
 {
-	for (unsigned int slot = 0; slot < XP_EU_MAX_GROUP_THREADS && worker->threads[slot]; slot++) {
+	for (unsigned int slot = 0; slot < XP_EU_MAX_GROUP_THREADS && worker->threads[slot];
+	     slot++) {
 		free(worker->threads[slot]->own_trace);
 		free(worker->threads[slot]);
 	}

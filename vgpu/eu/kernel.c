@@ -26,7 +26,9 @@ static int read_code(const struct xp_eu_launch *launch, uint32_t ip, size_t firs
 
 		out->count = xp_code_length(out->items, got);
 		if (!out->count)
-			return xp_fail(error, EFAULT, "there is no code at the %saddress 0x%" PRIx64, got ? "" : "unmapped ", address);
+			return xp_fail(error, EFAULT,
+				       "there is no code at the %saddress 0x%" PRIx64,
+				       got ? "" : "unmapped ", address);
 		if (got < wanted || out->count + 2 * INSTRUCTION_BYTES <= got)
 			return 0;
 	}
@@ -52,7 +54,8 @@ static int add_segment(struct xp_eu_kernel *kernel, const struct xp_eu_launch *l
 	struct xp_eu_segment segment = { .ip = ip };
 	int err = read_code(launch, ip, FIRST_READ_BYTES, &segment.bytes, error);
 
-	if (!err && xp_code_decode(kernel->platform, segment.bytes.items, segment.bytes.count, &segment.code, error))
+	if (!err && xp_code_decode(kernel->platform, segment.bytes.items, segment.bytes.count,
+				   &segment.code, error))
 		err = -EFAULT;
 	if (!err) {
 		segment.blocks = calloc(segment.code->count, sizeof(*segment.blocks));
@@ -80,7 +83,8 @@ int xp_eu_kernel_open(const struct xp_eu_launch *launch, const struct xp_eu_leve
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.start = calloc(1, sizeof(*kernel->start)),
 	};
-	err = kernel->start ? add_segment(kernel, launch, kernel->ip, error) : xp_fail_memory(error);
+	err = kernel->start ? add_segment(kernel, launch, kernel->ip, error)
+			    : xp_fail_memory(error);
 	if (err) {
 		xp_eu_kernel_close(kernel);
 		return err;
@@ -90,7 +94,8 @@ int xp_eu_kernel_open(const struct xp_eu_launch *launch, const struct xp_eu_leve
 	uint32_t entry_pc = xp_eu_prologue_end(segment->code);
 
 	kernel->entry_ip = kernel->ip + entry_pc;
-	kernel->hash = xp_code_hash(segment->bytes.items + entry_pc, segment->bytes.count - entry_pc);
+	kernel->hash =
+		xp_code_hash(segment->bytes.items + entry_pc, segment->bytes.count - entry_pc);
 	*out = kernel;
 	return 0;
 }
@@ -118,8 +123,11 @@ bool xp_eu_kernel_matches(struct xp_eu_kernel *kernel, const struct xp_eu_launch
 		return false;
 	pthread_mutex_lock(&kernel->lock);
 	xp_array_for_each(segment, &kernel->segments)
-		same = same && !read_code(launch, segment->ip, segment->bytes.count + 2 * INSTRUCTION_BYTES, &now, &ignored) &&
-		       now.count == segment->bytes.count && !memcmp(now.items, segment->bytes.items, now.count);
+		same = same &&
+		       !read_code(launch, segment->ip, segment->bytes.count + 2 * INSTRUCTION_BYTES,
+				  &now, &ignored) &&
+		       now.count == segment->bytes.count &&
+		       !memcmp(now.items, segment->bytes.items, now.count);
 	pthread_mutex_unlock(&kernel->lock);
 	xp_buffer_free(&now);
 	return same;

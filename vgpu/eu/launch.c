@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Spreads a launch's groups over host threads. The caller's starts alone, since most launches are short. */
+/* Spreads a launch's groups over host threads. The caller's starts alone, since most launches are
+ * short. */
 #include "vgpu/eu/launch.h"
 
 #include <xmmintrin.h>
@@ -39,7 +40,8 @@ static void *work(void *context);
 
 static uint32_t group_count(const struct xp_eu_launch *launch, unsigned int dimension)
 {
-	return MAX(launch->group_end[dimension], launch->group_start[dimension]) - launch->group_start[dimension];
+	return MAX(launch->group_end[dimension], launch->group_start[dimension]) -
+	       launch->group_start[dimension];
 }
 
 static struct member *add_member(struct run *run, bool wait)
@@ -47,7 +49,8 @@ static struct member *add_member(struct run *run, bool wait)
 	struct member *member = calloc(1, sizeof(*member));
 	uint8_t *local_memory = malloc(run->launch->slm_bytes + 1);
 
-	if (!member || !local_memory || !xp_eu_acquire_ids(run->eu, run->launch, wait, &member->ids)) {
+	if (!member || !local_memory ||
+	    !xp_eu_acquire_ids(run->eu, run->launch, wait, &member->ids)) {
 		free(local_memory);
 		free(member);
 		return NULL;
@@ -72,7 +75,8 @@ static void free_member(struct member *member)
 /* The launch only takes longer if it gets fewer threads than it asks for. */
 static void call_for_help(struct run *run)
 {
-	uint64_t batches_left = howmany(run->groups - MIN(run->next_group, run->groups), run->batch);
+	uint64_t batches_left =
+		howmany(run->groups - MIN(run->next_group, run->groups), run->batch);
 	uint64_t wanted = MIN(MIN(xp_eu_host_threads(run->eu), MAX_WORKERS), batches_left + 1);
 
 	run->wants_help = false;
@@ -105,11 +109,13 @@ static void run_groups(struct member *member)
 	uint64_t first;
 
 	while ((first = atomic_fetch_add(&run->next_group, run->batch)) < run->groups) {
-		for (uint64_t group = first; group < MIN(first + run->batch, run->groups); group++) {
+		for (uint64_t group = first; group < MIN(first + run->batch, run->groups);
+		     group++) {
 			uint64_t rest = group;
 
 			for (unsigned int i = 0; i < 3; i++) {
-				member->worker.group[i] = run->launch->group_start[i] + rest % group_count(run->launch, i);
+				member->worker.group[i] = run->launch->group_start[i] +
+							  rest % group_count(run->launch, i);
 				rest /= group_count(run->launch, i);
 			}
 			xp_eu_run_group(&member->worker, poll);
@@ -124,7 +130,8 @@ static void *work(void *context)
 
 	_mm_setcsr(_MM_MASK_MASK);
 	if (setjmp(member->worker.escape))
-		atomic_compare_exchange_strong(&member->run->failed, &(struct member *){ NULL }, member);
+		atomic_compare_exchange_strong(&member->run->failed, &(struct member *){ NULL },
+					       member);
 	else
 		run_groups(member);
 	_mm_setcsr(host_mode);
@@ -164,18 +171,24 @@ static int check_launch(const struct xp_eu_launch *launch, uint64_t *groups, str
 	if (launch->simd != 8 && launch->simd != 16 && launch->simd != 32)
 		return xp_fail(error, EINVAL, "a walker cannot be SIMD%u", launch->simd);
 	if (!launch->grf_count || launch->grf_count > XP_GRF_MAX_COUNT)
-		return xp_fail(error, EINVAL, "a thread cannot have %u registers", launch->grf_count);
+		return xp_fail(error, EINVAL, "a thread cannot have %u registers",
+			       launch->grf_count);
 	if (!launch->threads_per_group || launch->threads_per_group > XP_EU_MAX_GROUP_THREADS)
-		return xp_fail(error, EINVAL, "a group cannot have %u threads", launch->threads_per_group);
+		return xp_fail(error, EINVAL, "a group cannot have %u threads",
+			       launch->threads_per_group);
 	if (launch->slm_bytes > MAX_SLM_BYTES)
-		return xp_fail(error, EINVAL, "a group cannot have %u bytes of local memory", launch->slm_bytes);
-	if (__builtin_mul_overflow((uint64_t)group_count(launch, 0) * group_count(launch, 1), group_count(launch, 2), groups) || *groups > INT64_MAX)
+		return xp_fail(error, EINVAL, "a group cannot have %u bytes of local memory",
+			       launch->slm_bytes);
+	if (__builtin_mul_overflow((uint64_t)group_count(launch, 0) * group_count(launch, 1),
+				   group_count(launch, 2), groups) ||
+	    *groups > INT64_MAX)
 		return xp_fail(error, EINVAL, "the walker has too many groups");
 	return 0;
 }
 
-int xp_eu_run(struct xp_eu *eu, const struct xp_eu_launch *launch, const struct xp_eu_options *options,
-	      struct xp_eu_result *result, struct xp_error *error)
+int xp_eu_run(struct xp_eu *eu, const struct xp_eu_launch *launch,
+	      const struct xp_eu_options *options, struct xp_eu_result *result,
+	      struct xp_error *error)
 {
 	static const struct xp_eu_options defaults;
 	struct run run = { .eu = eu, .launch = launch, .options = options ?: &defaults };
@@ -186,9 +199,12 @@ int xp_eu_run(struct xp_eu *eu, const struct xp_eu_launch *launch, const struct 
 	if (err)
 		return err;
 	result->code_hash = run.kernel->hash;
-	run.wants_help = !run.options->fixed_order && !run.options->log_access && !run.options->log_block;
-	run.batch = MIN(run.groups / xp_eu_host_threads(eu) / MAX_BATCH_GROUPS + 1, MAX_BATCH_GROUPS);
-	err = xp_eu_payloads_build(launch, &run.payloads, error) ?: run_members(&run, result, error);
+	run.wants_help =
+		!run.options->fixed_order && !run.options->log_access && !run.options->log_block;
+	run.batch =
+		MIN(run.groups / xp_eu_host_threads(eu) / MAX_BATCH_GROUPS + 1, MAX_BATCH_GROUPS);
+	err = xp_eu_payloads_build(launch, &run.payloads, error)
+		      ?: run_members(&run, result, error);
 	free(run.payloads.items);
 	xp_eu_release_kernel(eu, run.kernel);
 	return err;

@@ -82,7 +82,7 @@ struct xp_eu_launch {
 	uint32_t last_thread_mask; /* the (right) execution mask */
 	uint32_t slm_bytes;
 	uint32_t hardware_threads; /* eight for each EU; 0 stands for 512 */
-	bool retain_denormals; /* the interface descriptor's denorm mode */
+	bool retain_denormals;	   /* the interface descriptor's denorm mode */
 };
 
 /* A hardware thread. */
@@ -122,7 +122,7 @@ struct xp_eu_block_event {
 
 /* A zeroed one is the default. Either log implies a fixed order, and starts at `_entry`. */
 struct xp_eu_options {
-	bool no_avx2; /* compute as on a processor without it */
+	bool no_avx2;	  /* compute as on a processor without it */
 	bool fixed_order; /* one host thread runs the groups, x first, and their threads in turn */
 	void (*log_access)(void *context, const struct xp_eu_access_event *event);
 	void (*log_block)(void *context, const struct xp_eu_block_event *event);

@@ -14,7 +14,8 @@ enum surface_type {
 	SURFACE_NULL = 7,
 };
 
-size_t xp_eu_memory_read(const struct xp_eu_memory *memory, uint64_t address, void *out, size_t size)
+size_t xp_eu_memory_read(const struct xp_eu_memory *memory, uint64_t address, void *out,
+			 size_t size)
 {
 	struct xp_eu_window window;
 	size_t done = 0;
@@ -51,7 +52,8 @@ static void read_state(struct xp_eu_thread *thread, const struct xp_inst *inst, 
 		       uint64_t address, void *out, size_t size)
 {
 	if (xp_eu_memory_read(&thread->worker->launch->memory, address, out, size) < size)
-		xp_eu_fault(thread, inst, "its %s is at the unmapped address 0x%" PRIx64, what, address);
+		xp_eu_fault(thread, inst, "its %s is at the unmapped address 0x%" PRIx64, what,
+			    address);
 }
 
 static struct xp_eu_surface read_surface(struct xp_eu_thread *thread, const struct xp_inst *inst,
@@ -63,12 +65,15 @@ static struct xp_eu_surface read_surface(struct xp_eu_thread *thread, const stru
 
 	if (model == XP_ADDRESS_BINDING_TABLE)
 		read_state(thread, inst, "binding table",
-			   state->binding_table_base + state->binding_table_offset + name * sizeof(name), &name, sizeof(name));
+			   state->binding_table_base + state->binding_table_offset +
+				   name * sizeof(name),
+			   &name, sizeof(name));
 	read_state(thread, inst, "surface state", heap + (name & ~63U), dwords, sizeof(dwords));
 
 	enum surface_type type = xp_bits(dwords[0], 31, 29);
 	uint64_t base = ((uint64_t)dwords[9] << 32 | dwords[8]) & XP_EU_ADDRESS_MASK;
-	uint64_t last = xp_bits(dwords[2], 6, 0) | xp_bits(dwords[2], 29, 16) << 7 | xp_bits(dwords[3], 31, 21) << 21;
+	uint64_t last = xp_bits(dwords[2], 6, 0) | xp_bits(dwords[2], 29, 16) << 7 |
+			xp_bits(dwords[3], 31, 21) << 21;
 
 	if (type == SURFACE_NULL)
 		return (struct xp_eu_surface){ 0 };
@@ -82,7 +87,8 @@ static struct xp_eu_surface read_surface(struct xp_eu_thread *thread, const stru
 static struct xp_eu_surface bound_surface(struct xp_eu_thread *thread, const struct xp_inst *inst,
 					  enum xp_address_model model, uint32_t name)
 {
-	struct xp_eu_cached_surface *cached = &thread->worker->mappings.surfaces[(name + name / 64) % XP_EU_CACHED_SURFACES];
+	struct xp_eu_cached_surface *cached =
+		&thread->worker->mappings.surfaces[(name + name / 64) % XP_EU_CACHED_SURFACES];
 	uint64_t key = (uint64_t)model << 32 | name;
 
 	if (cached->key != key) {
@@ -101,7 +107,8 @@ struct xp_eu_surface xp_eu_surface_find(struct xp_eu_thread *thread, const struc
 					enum xp_address_model model, uint32_t name)
 {
 	const struct xp_eu_launch *launch = thread->worker->launch;
-	uint64_t in_general = (launch->state.general_base + (name & SCRATCH_POINTER_MASK)) & XP_EU_ADDRESS_MASK;
+	uint64_t in_general =
+		(launch->state.general_base + (name & SCRATCH_POINTER_MASK)) & XP_EU_ADDRESS_MASK;
 
 	switch (model) {
 	case XP_ADDRESS_FLAT:
@@ -112,8 +119,11 @@ struct xp_eu_surface xp_eu_surface_find(struct xp_eu_thread *thread, const struc
 		return (struct xp_eu_surface){ 0, launch->slm_bytes, XP_EU_LOCAL };
 	case XP_ADDRESS_SCRATCH:
 		if (!xp_platform_has(launch->platform, XP_CAP_LSC))
-			return (struct xp_eu_surface){ in_general, launch->state.scratch_thread_bytes, XP_EU_PRIVATE };
-		return bound_surface(thread, inst, XP_ADDRESS_SURFACE, (name & SCRATCH_POINTER_MASK) >> 4);
+			return (struct xp_eu_surface){ in_general,
+						       launch->state.scratch_thread_bytes,
+						       XP_EU_PRIVATE };
+		return bound_surface(thread, inst, XP_ADDRESS_SURFACE,
+				     (name & SCRATCH_POINTER_MASK) >> 4);
 	default:
 		return bound_surface(thread, inst, model, name);
 	}

@@ -29,7 +29,8 @@ struct xp_eu_mappings {
 };
 
 /* Copies as many of the bytes as are mapped, and returns that number. */
-size_t xp_eu_memory_read(const struct xp_eu_memory *memory, uint64_t address, void *out, size_t size);
+size_t xp_eu_memory_read(const struct xp_eu_memory *memory, uint64_t address, void *out,
+			 size_t size);
 
 /* The window that holds `address`, or NULL. It is good until the next call. */
 const struct xp_eu_window *xp_eu_window_at(struct xp_eu_thread *thread, uint64_t address,

@@ -20,7 +20,10 @@ int xp_eu_place(const struct xp_platform *platform, const struct xp_operand *ope
 	if (operand->file == XP_FILE_GRF)
 		return XP_SPACE_GRF + reg * platform->grf_bytes + offset;
 	if (operand->file == XP_FILE_ACC || operand->file == XP_FILE_MME)
-		return XP_SPACE_ACC + (reg + (operand->file == XP_FILE_MME) * MME_FIRST_ACC) * platform->grf_bytes + offset;
+		return XP_SPACE_ACC +
+		       (reg + (operand->file == XP_FILE_MME) * MME_FIRST_ACC) *
+			       platform->grf_bytes +
+		       offset;
 	if (operand->file == XP_FILE_FLAG)
 		return XP_SPACE_FLAG + reg * sizeof(uint32_t) + offset;
 	return specials[operand->file] && !reg ? specials[operand->file] + (int)offset : -1;
@@ -47,12 +50,15 @@ struct xp_eu_value xp_eu_add_operation(struct xp_eu_builder *b, enum xp_eu_opera
 	step->mask_shift = 0;
 	step->lane_bits = xp_eu_low_bits(roundup(step->lanes, CHUNK_LANES));
 	b->open_operation = operation;
-	return (struct xp_eu_value){ { .at = step->dst, .kind = varies ? XP_EU_VECTOR : XP_EU_SCALAR }, type };
+	return (struct xp_eu_value){
+		{ .at = step->dst, .kind = varies ? XP_EU_VECTOR : XP_EU_SCALAR }, type
+	};
 }
 
 struct xp_eu_value xp_eu_copy_value(struct xp_eu_builder *b, struct xp_eu_value value)
 {
-	return xp_eu_emit(b, XP_EU_MOVE_8 + __builtin_ctz(xp_type_bytes(value.type)), value.type, value);
+	return xp_eu_emit(b, XP_EU_MOVE_8 + __builtin_ctz(xp_type_bytes(value.type)), value.type,
+			  value);
 }
 
 /* Whether writing one chunk to `at` would change what the last step reads for a later one. */
@@ -78,9 +84,11 @@ void xp_eu_write_at(struct xp_eu_builder *b, uint32_t at, struct xp_eu_value val
 	if (would_overtake(b, at, xp_type_bytes(value.type)))
 		xp_eu_copy_value(b, value);
 
-	const struct xp_eu_operation_forms *forms = &b->kernel->level->operations[b->open_operation];
+	const struct xp_eu_operation_forms *forms =
+		&b->kernel->level->operations[b->open_operation];
 	struct xp_eu_step last = b->steps[--b->count];
-	struct xp_eu_step *step = xp_eu_add_step(b, last.lanes > 1 ? forms->many_lanes : forms->one_lane);
+	struct xp_eu_step *step =
+		xp_eu_add_step(b, last.lanes > 1 ? forms->many_lanes : forms->one_lane);
 
 	memcpy(step->src, last.src, sizeof(last.src));
 	step->parameter = last.parameter;
@@ -96,20 +104,29 @@ static int stride_of(const struct xp_operand *operand, unsigned int lanes)
 		return 0;
 	if (operand->width == 1)
 		return operand->vstride;
-	return operand->width >= lanes || operand->vstride == operand->width * operand->hstride ? operand->hstride : IRREGULAR;
+	return operand->width >= lanes || operand->vstride == operand->width * operand->hstride
+		       ? operand->hstride
+		       : IRREGULAR;
 }
 
 /* Where a lane's element is, or -1 if an address register points past the last GRF. */
-static int element_at(const struct xp_eu_thread *thread, const struct xp_eu_step *step, unsigned int lane, unsigned int size)
+static int element_at(const struct xp_eu_thread *thread, const struct xp_eu_step *step,
+		      unsigned int lane, unsigned int size)
 {
 	const struct xp_operand *operand = step->data;
-	unsigned int row = lane >> __builtin_ctz(operand->width), column = lane & (operand->width - 1);
-	unsigned int offset = ((operand->per_row ? 0 : row * operand->vstride) + column * operand->hstride) * size;
+	unsigned int row = lane >> __builtin_ctz(operand->width),
+		     column = lane & (operand->width - 1);
+	unsigned int offset =
+		((operand->per_row ? 0 : row * operand->vstride) + column * operand->hstride) *
+		size;
 	uint16_t address;
 
 	if (operand->kind == XP_OPERAND_REGISTER)
 		return step->src[1].at + offset;
-	memcpy(&address, thread->bytes + XP_SPACE_ADDRESS + (operand->address_subreg + (operand->per_row ? row : 0)) * sizeof(address), sizeof(address));
+	memcpy(&address,
+	       thread->bytes + XP_SPACE_ADDRESS +
+		       (operand->address_subreg + (operand->per_row ? row : 0)) * sizeof(address),
+	       sizeof(address));
 	address += operand->address_offset + offset;
 	return address + size <= step->src[1].at ? address : -1;
 }
@@ -142,17 +159,21 @@ static void run_scatter(struct xp_eu_thread *thread, const struct xp_eu_step *st
 
 		if (at < 0)
 			xp_eu_fault(thread, step->inst, "a0 points past the last register");
-		xp_eu_copy(thread->bytes + at, thread->bytes + step->src[0].at + lane * advance, size);
+		xp_eu_copy(thread->bytes + at, thread->bytes + step->src[0].at + lane * advance,
+			   size);
 	}
 }
 
-static struct xp_eu_step *add_region_step(struct xp_eu_builder *b, xp_eu_step_function *run, const struct xp_operand *operand)
+static struct xp_eu_step *add_region_step(struct xp_eu_builder *b, xp_eu_step_function *run,
+					  const struct xp_operand *operand)
 {
 	struct xp_eu_step *step = xp_eu_add_step(b, run);
 
 	step->data = operand;
 	step->parameter = xp_type_bytes(operand->type);
-	step->src[1].at = operand->kind == XP_OPERAND_INDIRECT ? b->kernel->grf_count * b->platform->grf_bytes : (uint32_t)xp_eu_place(b->platform, operand);
+	step->src[1].at = operand->kind == XP_OPERAND_INDIRECT
+				  ? b->kernel->grf_count * b->platform->grf_bytes
+				  : (uint32_t)xp_eu_place(b->platform, operand);
 	return step;
 }
 
@@ -168,15 +189,21 @@ static void run_unpack(struct xp_eu_thread *thread, const struct xp_eu_step *ste
 		if (operand->type == XP_TYPE_V)
 			nibble = (nibble ^ 8) - 8;
 		if (operand->type == XP_TYPE_VF)
-			xp_eu_put32(thread->bytes + step->dst + lane * sizeof(float), byte >> 7 << 31 | (byte & 0x7f ? ((byte & 0x7f) << 19) + (124 << 23) : 0));
+			xp_eu_put32(
+				thread->bytes + step->dst + lane * sizeof(float),
+				byte >> 7 << 31 |
+					(byte & 0x7f ? ((byte & 0x7f) << 19) + (124 << 23) : 0));
 		else
-			memcpy(thread->bytes + step->dst + lane * sizeof(nibble), &nibble, sizeof(nibble));
+			memcpy(thread->bytes + step->dst + lane * sizeof(nibble), &nibble,
+			       sizeof(nibble));
 	}
 }
 
 static struct xp_eu_value read_immediate(struct xp_eu_builder *b, const struct xp_operand *operand)
 {
-	static const enum xp_type unpacked[XP_TYPE_COUNT] = { [XP_TYPE_V] = XP_TYPE_W, [XP_TYPE_UV] = XP_TYPE_UW, [XP_TYPE_VF] = XP_TYPE_F };
+	static const enum xp_type unpacked[XP_TYPE_COUNT] = {
+		[XP_TYPE_V] = XP_TYPE_W, [XP_TYPE_UV] = XP_TYPE_UW, [XP_TYPE_VF] = XP_TYPE_F
+	};
 
 	if (!unpacked[operand->type])
 		return xp_eu_constant(operand->type, operand->immediate);
@@ -192,7 +219,9 @@ static void run_refresh(struct xp_eu_thread *thread, const struct xp_eu_step *st
 {
 	uint64_t cycles = thread->cycles + step->src[0].constant;
 
-	xp_eu_put32(thread->bytes + XP_EU_SPACE_ENABLE, (thread->masks[XP_EU_MASK_ACTIVE] | ~thread->dispatch_mask) >> step->inst->first_channel);
+	xp_eu_put32(thread->bytes + XP_EU_SPACE_ENABLE,
+		    (thread->masks[XP_EU_MASK_ACTIVE] | ~thread->dispatch_mask) >>
+			    step->inst->first_channel);
 	xp_eu_put32(thread->bytes + XP_EU_SPACE_IP, step->parameter);
 	memcpy(thread->bytes + XP_EU_SPACE_TIME, &cycles, sizeof(cycles));
 }
@@ -203,7 +232,8 @@ struct xp_eu_value xp_eu_read(struct xp_eu_builder *b, const struct xp_operand *
 		return read_immediate(b, operand);
 	if (xp_eu_is_null(operand))
 		return xp_eu_constant(operand->type, 0);
-	if (operand->file == XP_FILE_CE || operand->file == XP_FILE_TIME || operand->file == XP_FILE_IP) {
+	if (operand->file == XP_FILE_CE || operand->file == XP_FILE_TIME ||
+	    operand->file == XP_FILE_IP) {
 		struct xp_eu_step *step = xp_eu_add_step(b, run_refresh);
 
 		step->parameter = b->ip;
@@ -219,7 +249,9 @@ struct xp_eu_value xp_eu_read(struct xp_eu_builder *b, const struct xp_operand *
 	uint32_t at = xp_eu_place(b->platform, operand);
 
 	if (stride <= 1)
-		return (struct xp_eu_value){ { .at = at, .kind = stride ? XP_EU_VECTOR : XP_EU_SCALAR }, operand->type };
+		return (struct xp_eu_value){
+			{ .at = at, .kind = stride ? XP_EU_VECTOR : XP_EU_SCALAR }, operand->type
+		};
 	return xp_eu_emit_with(b, xp_eu_take_operation(size, wide), at % wide * 8, operand->type,
 			       xp_eu_vector(xp_eu_integer_type(wide, false), rounddown(at, wide)));
 }
@@ -230,7 +262,8 @@ static void run_control(struct xp_eu_thread *thread, const struct xp_eu_step *st
 	xp_eu_apply_control(thread);
 }
 
-void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand, struct xp_eu_value value)
+void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand,
+		 struct xp_eu_value value)
 {
 	int stride = stride_of(operand, b->inst->exec_size);
 	unsigned int size = xp_type_bytes(operand->type), wide = stride * size;
@@ -247,9 +280,11 @@ void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand, stru
 	uint32_t at = xp_eu_place(b->platform, operand);
 
 	if (stride > 1) {
-		struct xp_eu_value around = xp_eu_vector(xp_eu_integer_type(wide, false), rounddown(at, wide));
+		struct xp_eu_value around =
+			xp_eu_vector(xp_eu_integer_type(wide, false), rounddown(at, wide));
 
-		value = xp_eu_emit_with(b, xp_eu_take_operation(size, wide) + XP_EU_TAKE_TO_PUT, at % wide * 8, around.type, around, value);
+		value = xp_eu_emit_with(b, xp_eu_take_operation(size, wide) + XP_EU_TAKE_TO_PUT,
+					at % wide * 8, around.type, around, value);
 		at = around.source.at;
 	}
 	xp_eu_write_at(b, at, value);

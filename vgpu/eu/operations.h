@@ -9,7 +9,15 @@
 #include "vgpu/eu/step.h"
 
 /* The types that arithmetic is done in. An operation's six forms follow in this order. */
-enum xp_eu_domain { XP_EU_D, XP_EU_UD, XP_EU_Q, XP_EU_UQ, XP_EU_F, XP_EU_DF, XP_EU_DOMAINS };
+enum xp_eu_domain {
+	XP_EU_D,
+	XP_EU_UD,
+	XP_EU_Q,
+	XP_EU_UQ,
+	XP_EU_F,
+	XP_EU_DF,
+	XP_EU_DOMAINS
+};
 
 /* clang-format off */
 #define XP_EU_COMPARISON(X, name, test) \

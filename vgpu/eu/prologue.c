@@ -11,7 +11,8 @@
 
 static bool is_grf(const struct xp_operand *operand, unsigned int reg)
 {
-	return operand->kind == XP_OPERAND_REGISTER && operand->file == XP_FILE_GRF && operand->reg == reg;
+	return operand->kind == XP_OPERAND_REGISTER && operand->file == XP_FILE_GRF &&
+	       operand->reg == reg;
 }
 
 static bool is_immediate(const struct xp_operand *operand, uint64_t value)
@@ -30,8 +31,10 @@ static bool loads_payload(const struct xp_code *code, const struct xp_inst *inst
 	struct xp_message message;
 	struct xp_error ignored;
 
-	return xp_inst_is_send(inst) && !xp_message_decode(code->platform, inst, &message, &ignored) &&
-	       message.kind == XP_MESSAGE_LOAD && message.transposed && message.model == XP_ADDRESS_GENERAL;
+	return xp_inst_is_send(inst) &&
+	       !xp_message_decode(code->platform, inst, &message, &ignored) &&
+	       message.kind == XP_MESSAGE_LOAD && message.transposed &&
+	       message.model == XP_ADDRESS_GENERAL;
 }
 
 /* `inst` follows another of a part that keeps its address in register `reg`. */
@@ -39,7 +42,8 @@ static bool continues_part(const struct xp_code *code, const struct xp_inst *ins
 {
 	switch (inst->op) {
 	case XP_OP_AND: /* the thread's index */
-		return is_grf(&inst->dst, reg) && is_grf(&inst->src[0], 0) && is_immediate(&inst->src[1], UINT8_MAX);
+		return is_grf(&inst->dst, reg) && is_grf(&inst->src[0], 0) &&
+		       is_immediate(&inst->src[1], UINT8_MAX);
 	case XP_OP_ADD:
 	case XP_OP_MAD:
 		return inst->no_mask && inst->exec_size == 1 && is_grf(&inst->src[0], reg);
@@ -76,7 +80,9 @@ static size_t skip_part(const struct xp_code *code, size_t first)
 
 uint32_t xp_eu_prologue_end(const struct xp_code *code)
 {
-	size_t end = xp_platform_has(code->platform, XP_CAP_LSC) ? skip_part(code, skip_part(code, 0)) : 0;
+	size_t end = xp_platform_has(code->platform, XP_CAP_LSC)
+			     ? skip_part(code, skip_part(code, 0))
+			     : 0;
 
 	return end < code->count ? code->insts[end].pc : code->size_bytes;
 }

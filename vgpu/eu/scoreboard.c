@@ -11,21 +11,30 @@
 #define SHARED_TOKEN 0xff
 #define NO_OVERLAP (-1)
 
-enum unit { UNIT_NONE, UNIT_MATH, UNIT_DPAS, UNIT_SEND, UNIT_LOCAL = 0x100 };
+enum unit {
+	UNIT_NONE,
+	UNIT_MATH,
+	UNIT_DPAS,
+	UNIT_SEND,
+	UNIT_LOCAL = 0x100
+};
 
-/* After so many later instructions in its pipe, one has retired whether it was waited for or not. */
+/* After so many later instructions in its pipe, one has retired whether it was waited for or not.
+ */
 static const struct {
 	uint8_t depth;
 	const char *letter;
 } pipes[XP_EU_PIPES] = { { 11, "I" }, { 11, "F" }, { 15, "L" }, { 18, "M" }, { 11, "S" } };
 
-static void classify(const struct xp_platform *platform, const struct xp_inst *inst, struct xp_eu_usage *usage)
+static void classify(const struct xp_platform *platform, const struct xp_inst *inst,
+		     struct xp_eu_usage *usage)
 {
 	struct xp_message message;
 	struct xp_error ignored;
 
 	if (!xp_inst_is_send(inst)) {
-		usage->unit = inst->op == XP_OP_DPAS || inst->op == XP_OP_DPASW ? UNIT_DPAS : UNIT_MATH;
+		usage->unit =
+			inst->op == XP_OP_DPAS || inst->op == XP_OP_DPASW ? UNIT_DPAS : UNIT_MATH;
 		return;
 	}
 	usage->unit = UNIT_SEND + inst->sfid;
@@ -57,7 +66,8 @@ int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *i
 		.offset = offset,
 		.pipe = xp_inst_pipe(platform, inst),
 		.wait_pipe = xp_inst_wait_pipe(platform, inst),
-		.spans = calloc(footprint.reads.count + footprint.writes.count + 1, sizeof(*out->spans)),
+		.spans = calloc(footprint.reads.count + footprint.writes.count + 1,
+				sizeof(*out->spans)),
 	};
 	if (!out->spans)
 		return -ENOMEM;
@@ -91,13 +101,16 @@ static int span_overlap(const struct xp_span *a, const struct xp_span *b)
 }
 
 /* A byte that is both in a's reads or writes and in b's. */
-static int overlap(const struct xp_eu_usage *a, bool a_writes, const struct xp_eu_usage *b, bool b_writes)
+static int overlap(const struct xp_eu_usage *a, bool a_writes, const struct xp_eu_usage *b,
+		   bool b_writes)
 {
-	const struct xp_span *of_a = a->spans + (a_writes ? a->read_count : 0), *of_b = b->spans + (b_writes ? b->read_count : 0);
+	const struct xp_span *of_a = a->spans + (a_writes ? a->read_count : 0),
+			     *of_b = b->spans + (b_writes ? b->read_count : 0);
 	int byte = NO_OVERLAP;
 
 	for (unsigned int i = 0; i < (a_writes ? a->write_count : a->read_count); i++)
-		for (unsigned int j = 0; j < (b_writes ? b->write_count : b->read_count) && byte == NO_OVERLAP; j++)
+		for (unsigned int j = 0;
+		     j < (b_writes ? b->write_count : b->read_count) && byte == NO_OVERLAP; j++)
 			byte = span_overlap(&of_a[i], &of_b[j]);
 	return byte;
 }
@@ -107,20 +120,28 @@ struct hazard {
 	bool writes, earlier_writes;
 };
 
-static bool find_hazard(const struct xp_eu_usage *usage, bool writes, const struct xp_eu_usage *earlier, bool earlier_writes, struct hazard *out)
+static bool find_hazard(const struct xp_eu_usage *usage, bool writes,
+			const struct xp_eu_usage *earlier, bool earlier_writes, struct hazard *out)
 {
-	*out = (struct hazard){ overlap(usage, writes, earlier, earlier_writes), writes, earlier_writes };
+	*out = (struct hazard){ overlap(usage, writes, earlier, earlier_writes), writes,
+				earlier_writes };
 	return out->byte != NO_OVERLAP;
 }
 
-static int report(const struct xp_platform *platform, const struct hazard *hazard, const struct xp_eu_usage *earlier, const char *wait, struct xp_error *error)
+static int report(const struct xp_platform *platform, const struct hazard *hazard,
+		  const struct xp_eu_usage *earlier, const char *wait, struct xp_error *error)
 {
-	return xp_fail(error, EFAULT, "it %s r%u, which `%s` at %s0x%" PRIx64 " may still be %s; it must wait for %s",
-		       hazard->writes ? "writes" : "reads", hazard->byte / platform->grf_bytes, earlier->inst->text,
-		       earlier->offset < 0 ? "-" : "+", (uint64_t)imaxabs(earlier->offset), hazard->earlier_writes ? "writing" : "reading", wait);
+	return xp_fail(error, EFAULT,
+		       "it %s r%u, which `%s` at %s0x%" PRIx64
+		       " may still be %s; it must wait for %s",
+		       hazard->writes ? "writes" : "reads", hazard->byte / platform->grf_bytes,
+		       earlier->inst->text, earlier->offset < 0 ? "-" : "+",
+		       (uint64_t)imaxabs(earlier->offset),
+		       hazard->earlier_writes ? "writing" : "reading", wait);
 }
 
-static int check_pipes(const struct xp_platform *platform, const struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage, struct xp_error *error)
+static int check_pipes(const struct xp_platform *platform, const struct xp_eu_scoreboard *board,
+		       const struct xp_eu_usage *usage, struct xp_error *error)
 {
 	struct hazard hazard;
 	char wait[16];
@@ -130,18 +151,24 @@ static int check_pipes(const struct xp_platform *platform, const struct xp_eu_sc
 			const struct xp_eu_usage *earlier = board->pipes[pipe][i];
 
 			if (!find_hazard(usage, false, earlier, true, &hazard) &&
-			    (usage->pipe == earlier->pipe || (!find_hazard(usage, true, earlier, true, &hazard) && !find_hazard(usage, true, earlier, false, &hazard))))
+			    (usage->pipe == earlier->pipe ||
+			     (!find_hazard(usage, true, earlier, true, &hazard) &&
+			      !find_hazard(usage, true, earlier, false, &hazard))))
 				continue;
-			snprintf(wait, sizeof(wait), "%s@%u", xp_platform_has(platform, XP_CAP_PIPES) ? pipes[pipe].letter : "", MIN(i + 1, 7));
+			snprintf(wait, sizeof(wait), "%s@%u",
+				 xp_platform_has(platform, XP_CAP_PIPES) ? pipes[pipe].letter : "",
+				 MIN(i + 1, 7));
 			return report(platform, &hazard, earlier, wait, error);
 		}
 	}
 	return 0;
 }
 
-static int check_flights(const struct xp_platform *platform, const struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage, struct xp_error *error)
+static int check_flights(const struct xp_platform *platform, const struct xp_eu_scoreboard *board,
+			 const struct xp_eu_usage *usage, struct xp_error *error)
 {
-	bool must_be_fenced = usage->inst->options & XP_OPTION_EOT && xp_platform_has(platform, XP_CAP_FENCE_BEFORE_EOT);
+	bool must_be_fenced = usage->inst->options & XP_OPTION_EOT &&
+			      xp_platform_has(platform, XP_CAP_FENCE_BEFORE_EOT);
 	struct hazard hazard;
 	char wait[16];
 
@@ -149,13 +176,19 @@ static int check_flights(const struct xp_platform *platform, const struct xp_eu_
 		const struct xp_eu_usage *earlier = board->flights[i];
 
 		if (must_be_fenced && earlier->is_fence && earlier->inst->sfid == XP_SFID_UGM)
-			return xp_fail(error, EFAULT, "the thread ends before its fence has; it must wait for $%u.dst", board->tokens[i]);
+			return xp_fail(
+				error, EFAULT,
+				"the thread ends before its fence has; it must wait for $%u.dst",
+				board->tokens[i]);
 		if (usage->unit == UNIT_DPAS && earlier->unit == UNIT_DPAS)
 			continue;
-		if (!find_hazard(usage, false, earlier, true, &hazard) && !find_hazard(usage, true, earlier, true, &hazard) &&
-		    (!board->reading[i] || usage->unit == earlier->unit || !find_hazard(usage, true, earlier, false, &hazard)))
+		if (!find_hazard(usage, false, earlier, true, &hazard) &&
+		    !find_hazard(usage, true, earlier, true, &hazard) &&
+		    (!board->reading[i] || usage->unit == earlier->unit ||
+		     !find_hazard(usage, true, earlier, false, &hazard)))
 			continue;
-		snprintf(wait, sizeof(wait), "$%u.%s", board->tokens[i], hazard.earlier_writes ? "dst" : "src");
+		snprintf(wait, sizeof(wait), "$%u.%s", board->tokens[i],
+			 hazard.earlier_writes ? "dst" : "src");
 		return report(platform, &hazard, earlier, wait, error);
 	}
 	return 0;
@@ -194,16 +227,22 @@ static void wait(struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage
 
 	for (unsigned int pipe = 0; pipe < XP_EU_PIPES && inst->swsb.distance; pipe++)
 		if (usage->wait_pipe == XP_PIPE_ALL || usage->wait_pipe == XP_PIPE_INT + pipe)
-			for (unsigned int i = inst->swsb.distance - 1; i < XP_EU_MAX_PIPE_DEPTH; i++)
+			for (unsigned int i = inst->swsb.distance - 1; i < XP_EU_MAX_PIPE_DEPTH;
+			     i++)
 				board->pipes[pipe][i] = NULL;
 	/* Taking a token stalls until its last user has finished. */
 	if (inst->swsb.token_use)
-		wait_for_tokens(board, 1U << inst->swsb.token, inst->swsb.token_use != XP_TOKEN_SRC);
+		wait_for_tokens(board, 1U << inst->swsb.token,
+				inst->swsb.token_use != XP_TOKEN_SRC);
 	if (inst->op == XP_OP_SYNC && (inst->sync == XP_SYNC_ALLRD || inst->sync == XP_SYNC_ALLWR))
-		wait_for_tokens(board, inst->src[0].kind == XP_OPERAND_IMMEDIATE ? inst->src[0].immediate : UINT32_MAX, inst->sync == XP_SYNC_ALLWR);
+		wait_for_tokens(board,
+				inst->src[0].kind == XP_OPERAND_IMMEDIATE ? inst->src[0].immediate
+									  : UINT32_MAX,
+				inst->sync == XP_SYNC_ALLWR);
 }
 
-static int take_off(struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage, struct xp_error *error)
+static int take_off(struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage,
+		    struct xp_error *error)
 {
 	const struct xp_inst *inst = usage->inst;
 	bool has_token = inst->swsb.token_use == XP_TOKEN_SET;
@@ -229,7 +268,8 @@ int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scor
 	int err;
 
 	wait(board, usage);
-	err = check_flights(platform, board, usage, error) ?: check_pipes(platform, board, usage, error);
+	err = check_flights(platform, board, usage, error)
+		      ?: check_pipes(platform, board, usage, error);
 	if (err)
 		return err;
 	if (usage->unit)
@@ -237,8 +277,14 @@ int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scor
 	if (usage->pipe) {
 		unsigned int pipe = usage->pipe - XP_PIPE_INT;
 
-		memmove(&board->pipes[pipe][1], &board->pipes[pipe][0], (pipes[pipe].depth - 1) * sizeof(usage));
+		memmove(&board->pipes[pipe][1], &board->pipes[pipe][0],
+			(pipes[pipe].depth - 1) * sizeof(usage));
 		board->pipes[pipe][0] = usage;
 	}
 	return 0;
+}
+
+void xp_eu_scoreboard_jump(struct xp_eu_scoreboard *board)
+{
+	memset(board->pipes, 0, sizeof(board->pipes));
 }

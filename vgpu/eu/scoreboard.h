@@ -20,7 +20,8 @@ struct xp_eu_usage {
 	const struct xp_inst *inst;
 	int64_t offset;
 	enum xp_pipe pipe, wait_pipe;
-	uint16_t unit; /* not 0 if it takes a token. A unit reads its instructions' sources in order */
+	uint16_t unit; /* not 0 if it takes a token. A unit reads its instructions' sources in order
+			*/
 	bool is_fence;
 	uint8_t read_count, write_count;
 	struct xp_span *spans; /* the reads, then the writes */
@@ -42,3 +43,6 @@ int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *i
 /* Fails with -EFAULT, and says which wait is missing, if the instruction may not start yet. */
 int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scoreboard *board,
 			   const struct xp_eu_usage *usage, struct xp_error *error);
+
+/* A jump takes long enough for the pipes to drain: the compiler counts distances by address. */
+void xp_eu_scoreboard_jump(struct xp_eu_scoreboard *board);

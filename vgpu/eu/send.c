@@ -35,8 +35,11 @@ static void run_signal(struct xp_eu_thread *thread, const struct xp_eu_step *ste
 	if (!xp_eu_enabled(thread, step))
 		return;
 	if (xp_platform_has(worker->launch->platform, XP_CAP_LSC)) {
-		if (payload[BARRIER_ID_AT] || payload[BARRIER_PRODUCERS_AT] != threads || payload[BARRIER_CONSUMERS_AT] != threads)
-			xp_eu_fault(thread, step->inst, "only barrier 0, for all %u threads of the group, is supported", threads);
+		if (payload[BARRIER_ID_AT] || payload[BARRIER_PRODUCERS_AT] != threads ||
+		    payload[BARRIER_CONSUMERS_AT] != threads)
+			xp_eu_fault(thread, step->inst,
+				    "only barrier 0, for all %u threads of the group, is supported",
+				    threads);
 		worker->barrier_skips_ended = payload[BARRIER_FLAGS_AT] & BARRIER_ACTIVE_ONLY;
 	}
 	if (thread->barriers++ != worker->barriers)
@@ -53,9 +56,13 @@ static void run_barrier_wait(struct xp_eu_thread *thread, const struct xp_eu_ste
 static void run_end(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
 	if (thread->waiting_count)
-		xp_eu_fault(thread, step->inst, "the thread ends while lanes 0x%x wait to rejoin it", thread->waiting[0].lanes);
-	if (thread->unfenced_atomic && xp_platform_has(thread->worker->launch->platform, XP_CAP_FENCE_BEFORE_EOT))
-		xp_eu_fault(thread, step->inst, "the thread ends with no fence after an atomic that returns nothing");
+		xp_eu_fault(thread, step->inst,
+			    "the thread ends while lanes 0x%x wait to rejoin it",
+			    thread->waiting[0].lanes);
+	if (thread->unfenced_atomic &&
+	    xp_platform_has(thread->worker->launch->platform, XP_CAP_FENCE_BEFORE_EOT))
+		xp_eu_fault(thread, step->inst,
+			    "the thread ends with no fence after an atomic that returns nothing");
 	thread->status = XP_EU_ENDED;
 }
 
@@ -70,24 +77,28 @@ static void run_collect(struct xp_eu_thread *thread, const struct xp_eu_step *st
 
 		if (reg >= launch->grf_count)
 			xp_eu_fault(thread, step->inst, "s0 points past the last register");
-		memcpy(thread->bytes + step->dst + i * grf_bytes, thread->bytes + reg * grf_bytes, grf_bytes);
+		memcpy(thread->bytes + step->dst + i * grf_bytes, thread->bytes + reg * grf_bytes,
+		       grf_bytes);
 	}
 }
 
 static void run_concatenate(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
 	memmove(thread->bytes + step->dst, thread->bytes + step->src[0].at, step->src[0].constant);
-	memmove(thread->bytes + step->dst + step->src[0].constant, thread->bytes + step->src[1].at, step->src[1].constant);
+	memmove(thread->bytes + step->dst + step->src[0].constant, thread->bytes + step->src[1].at,
+		step->src[1].constant);
 }
 
-static int find_registers(const struct xp_eu_builder *b, const struct xp_operand *operand, int length, uint32_t *at, uint32_t *size)
+static int find_registers(const struct xp_eu_builder *b, const struct xp_operand *operand,
+			  int length, uint32_t *at, uint32_t *size)
 {
 	*at = *size = 0;
 	if (xp_eu_is_null(operand))
 		return 0;
 	if (length < 0)
 		return xp_eu_refuse(b, "a payload whose length is in a0 is not supported");
-	if (operand->kind != XP_OPERAND_REGISTER || operand->file != XP_FILE_GRF || operand->reg + length > (int)b->kernel->grf_count)
+	if (operand->kind != XP_OPERAND_REGISTER || operand->file != XP_FILE_GRF ||
+	    operand->reg + length > (int)b->kernel->grf_count)
 		return xp_eu_refuse(b, "a payload goes past the last register");
 	*at = xp_eu_place(b->platform, operand);
 	*size = length * b->platform->grf_bytes;
@@ -106,9 +117,12 @@ static int find_payload(struct xp_eu_builder *b, struct payload *out)
 		out->at[0] = step->dst = XP_EU_SPACE_TEMPORARY;
 		out->size[0] = inst->send.src0_length * b->platform->grf_bytes;
 	} else {
-		err = find_registers(b, &inst->src[0], inst->send.src0_length, &out->at[0], &out->size[0]);
+		err = find_registers(b, &inst->src[0], inst->send.src0_length, &out->at[0],
+				     &out->size[0]);
 	}
-	return err ?: find_registers(b, &inst->src[1], inst->send.src1_length, &out->at[1], &out->size[1]);
+	return err
+		       ?: find_registers(b, &inst->src[1], inst->send.src1_length, &out->at[1],
+					 &out->size[1]);
 }
 
 static bool straddles(const struct payload *payload, uint32_t offset, uint32_t size)
@@ -118,7 +132,8 @@ static bool straddles(const struct payload *payload, uint32_t offset, uint32_t s
 
 static uint32_t place_in(const struct payload *payload, uint32_t offset)
 {
-	return offset < payload->size[0] ? payload->at[0] + offset : payload->at[1] + offset - payload->size[0];
+	return offset < payload->size[0] ? payload->at[0] + offset
+					 : payload->at[1] + offset - payload->size[0];
 }
 
 static void concatenate(struct xp_eu_builder *b, struct payload *payload)
@@ -126,13 +141,15 @@ static void concatenate(struct xp_eu_builder *b, struct payload *payload)
 	struct xp_eu_step *step = xp_eu_add_step(b, run_concatenate);
 
 	for (unsigned int i = 0; i < 2; i++)
-		step->src[i] = (struct xp_eu_source){ .at = payload->at[i], .constant = payload->size[i] };
+		step->src[i] =
+			(struct xp_eu_source){ .at = payload->at[i], .constant = payload->size[i] };
 	step->dst = XP_EU_SPACE_TEMPORARY;
 	*payload = (struct payload){ { step->dst }, { payload->size[0] + payload->size[1] } };
 }
 
 /* The bytes of registers that `count` elements of every lane take. */
-static uint32_t data_bytes(const struct xp_inst *inst, const struct xp_message *message, unsigned int count)
+static uint32_t data_bytes(const struct xp_inst *inst, const struct xp_message *message,
+			   unsigned int count)
 {
 	if (message->transposed || !count)
 		return count * message->register_bytes;
@@ -153,23 +170,30 @@ static void lay_out_elements(struct xp_eu_send *send)
 	}
 }
 
-static int translate_access(struct xp_eu_builder *b, const struct xp_message *message, struct payload *payload)
+static int translate_access(struct xp_eu_builder *b, const struct xp_message *message,
+			    struct payload *payload)
 {
 	const struct xp_inst *inst = b->inst;
-	unsigned int sent = message->kind == XP_MESSAGE_ATOMIC ? xp_atomic_operands(message->atomic) : message->kind == XP_MESSAGE_STORE ? message->vector : 0;
-	uint32_t address_bytes = (message->transposed ? 1 : inst->exec_size) * message->address_bytes;
-	uint32_t sent_bytes = data_bytes(inst, message, sent), total = payload->size[0] + payload->size[1], dst, dst_bytes;
+	unsigned int sent = message->kind == XP_MESSAGE_ATOMIC ? xp_atomic_operands(message->atomic)
+			    : message->kind == XP_MESSAGE_STORE ? message->vector
+								: 0;
+	uint32_t address_bytes =
+		(message->transposed ? 1 : inst->exec_size) * message->address_bytes;
+	uint32_t sent_bytes = data_bytes(inst, message, sent),
+		 total = payload->size[0] + payload->size[1], dst, dst_bytes;
 	int err = find_registers(b, &inst->dst, inst->send.dst_length, &dst, &dst_bytes);
 
 	if (err)
 		return err;
-	if (!total || message->address_at + address_bytes > total || (sent && message->data_at + sent_bytes > total))
+	if (!total || message->address_at + address_bytes > total ||
+	    (sent && message->data_at + sent_bytes > total))
 		return xp_eu_refuse(b, "its payload is too short for its message");
 	if (dst_bytes && dst_bytes < data_bytes(inst, message, message->vector))
 		return xp_eu_refuse(b, "its destination is too short for its message");
 	if (message->kind == XP_MESSAGE_LOAD && !dst_bytes)
 		return 0;
-	if (straddles(payload, message->address_at, address_bytes) || straddles(payload, message->data_at, sent_bytes))
+	if (straddles(payload, message->address_at, address_bytes) ||
+	    straddles(payload, message->data_at, sent_bytes))
 		concatenate(b, payload);
 
 	struct xp_eu_send *send = malloc(sizeof(*send));
@@ -197,7 +221,8 @@ static int translate_end(struct xp_eu_builder *b)
 
 	if (inst->predicate)
 		return xp_eu_refuse(b, "the end of a thread cannot be predicated");
-	if (!xp_platform_has(b->platform, XP_CAP_EOT_ANY_GRF) && inst->src[0].reg + EOT_REGISTERS < MIN((int)b->kernel->grf_count, 128))
+	if (!xp_platform_has(b->platform, XP_CAP_EOT_ANY_GRF) &&
+	    inst->src[0].reg + EOT_REGISTERS < MIN((int)b->kernel->grf_count, 128))
 		return xp_eu_refuse(b, "the payload that ends a thread must be in r112 or above");
 	xp_eu_add_step(b, run_end);
 	b->ends_block = true;
@@ -208,7 +233,9 @@ int xp_eu_translate_send(struct xp_eu_builder *b)
 {
 	struct xp_message message;
 	struct payload payload;
-	int err = xp_message_decode(b->platform, b->inst, &message, b->error) ? -EFAULT : find_payload(b, &payload);
+	int err = xp_message_decode(b->platform, b->inst, &message, b->error)
+			  ? -EFAULT
+			  : find_payload(b, &payload);
 
 	if (err)
 		return err;

@@ -45,7 +45,7 @@ struct xp_eu_thread {
 	uint32_t hardware_id;
 	uint32_t barriers; /* how many it has signalled */
 	bool unfenced_atomic;
-	uint64_t cycles;	    /* at the start of the current block */
+	uint64_t cycles; /* at the start of the current block */
 	struct xp_eu_worker *worker;
 	const struct xp_eu_block *block;
 	struct xp_eu_trace *trace;
@@ -143,6 +143,6 @@ static inline void xp_eu_copy(void *to, const void *from, unsigned int size)
 		memcpy(to, from, 1);
 }
 
-#define xp_eu_for_each_lane(lane, mask)                                          \
-	for (uint32_t xp_left = (mask), (lane) = 0;                              \
+#define xp_eu_for_each_lane(lane, mask)             \
+	for (uint32_t xp_left = (mask), (lane) = 0; \
 	     xp_left && ((lane) = __builtin_ctz(xp_left), true); xp_left &= xp_left - 1)

@@ -9,18 +9,23 @@
 /* Past this many nodes, a thread that leaves the graph is checked block by block. */
 #define MAX_TRACES 32768
 
-static int check_block(const struct xp_eu_thread *thread, struct xp_eu_trace_key *key, struct xp_eu_refusal *refusal)
+static int check_block(const struct xp_eu_thread *thread, struct xp_eu_trace_key *key,
+		       struct xp_eu_refusal *refusal)
 {
 	struct xp_eu_kernel *kernel = thread->worker->kernel;
-	int err = xp_eu_kernel_block(kernel, thread->worker->launch, thread->ip, thread->denormals, &key->block, refusal);
+	int err = xp_eu_kernel_block(kernel, thread->worker->launch, thread->ip, thread->denormals,
+				     &key->block, refusal);
 
 	if (err)
 		return err;
 	key->after = thread->trace->key.after;
+	if (thread->trace->key.block && thread->trace->key.block->next_ip != thread->ip)
+		xp_eu_scoreboard_jump(&key->after);
 	xp_array_for_each(usage, &key->block->usages) {
 		refusal->offset = usage->offset;
 		refusal->assembly = usage->inst->text;
-		err = xp_eu_scoreboard_issue(kernel->platform, &key->after, usage, &refusal->reason);
+		err = xp_eu_scoreboard_issue(kernel->platform, &key->after, usage,
+					     &refusal->reason);
 		if (err)
 			return err;
 	}

@@ -33,7 +33,8 @@ void xp_eu_traces_free(struct xp_eu_kernel *kernel);
 
 static inline struct xp_eu_trace *xp_eu_trace_next(struct xp_eu_thread *thread)
 {
-	const struct xp_eu_edge *edge = atomic_load_explicit(&thread->trace->edges, memory_order_acquire);
+	const struct xp_eu_edge *edge =
+		atomic_load_explicit(&thread->trace->edges, memory_order_acquire);
 
 	for (; edge; edge = edge->next)
 		if (edge->ip == thread->ip && edge->denormals == thread->denormals)

@@ -30,7 +30,8 @@ struct xp_eu_step *xp_eu_add_step(struct xp_eu_builder *b, xp_eu_step_function *
 
 static uint32_t flag_bits(const struct xp_eu_thread *thread, const struct xp_inst *inst)
 {
-	return xp_eu_get32(thread->bytes + XP_SPACE_FLAG + inst->flag / 2 * sizeof(uint32_t)) >> inst->flag % 2 * 16;
+	return xp_eu_get32(thread->bytes + XP_SPACE_FLAG + inst->flag / 2 * sizeof(uint32_t)) >>
+	       inst->flag % 2 * 16;
 }
 
 /* The parameter inverts. */
@@ -38,7 +39,8 @@ static void run_predicate(struct xp_eu_thread *thread, const struct xp_eu_step *
 {
 	uint32_t bits = flag_bits(thread, step->inst) >> step->inst->first_channel;
 
-	thread->masks[XP_EU_MASK_PREDICATE] = (bits ^ step->parameter) & xp_eu_enabled(thread, step);
+	thread->masks[XP_EU_MASK_PREDICATE] =
+		(bits ^ step->parameter) & xp_eu_enabled(thread, step);
 }
 
 static void run_group_predicate(struct xp_eu_thread *thread, const struct xp_eu_step *step)
@@ -53,7 +55,8 @@ static void run_group_predicate(struct xp_eu_thread *thread, const struct xp_eu_
 		if (inst->predicate == XP_PREDICATE_ANY ? flags & group : (flags & group) == group)
 			bits |= group;
 	}
-	thread->masks[XP_EU_MASK_PREDICATE] = (bits >> inst->first_channel ^ step->parameter) & xp_eu_enabled(thread, step);
+	thread->masks[XP_EU_MASK_PREDICATE] =
+		(bits >> inst->first_channel ^ step->parameter) & xp_eu_enabled(thread, step);
 }
 
 static void add_mask(struct xp_eu_builder *b)
@@ -61,10 +64,14 @@ static void add_mask(struct xp_eu_builder *b)
 	const struct xp_inst *inst = b->inst;
 
 	/* In a branch a lone channel stands for the thread, whether or not it is active. */
-	b->mask = inst->no_mask || (xp_inst_is_branch(inst) && inst->exec_size == 1) ? XP_EU_MASK_ALL : XP_EU_MASK_ACTIVE;
+	b->mask = inst->no_mask || (xp_inst_is_branch(inst) && inst->exec_size == 1)
+			  ? XP_EU_MASK_ALL
+			  : XP_EU_MASK_ACTIVE;
 	if (!inst->predicate)
 		return;
-	xp_eu_add_step(b, inst->predicate == XP_PREDICATE_LANE ? run_predicate : run_group_predicate)->parameter = -inst->predicate_inverse;
+	xp_eu_add_step(b,
+		       inst->predicate == XP_PREDICATE_LANE ? run_predicate : run_group_predicate)
+		->parameter = -inst->predicate_inverse;
 	/* A select writes every lane, and its predicate chooses. */
 	if (inst->op != XP_OP_SEL)
 		b->mask = XP_EU_MASK_PREDICATE;
@@ -96,7 +103,8 @@ static unsigned int cycles_of(const struct xp_inst *inst)
 {
 	if (!xp_inst_is_send(inst))
 		return INSTRUCTION_CYCLES;
-	return inst->sfid == XP_SFID_SLM || inst->sfid == XP_SFID_GTWY ? LOCAL_MESSAGE_CYCLES : MESSAGE_CYCLES;
+	return inst->sfid == XP_SFID_SLM || inst->sfid == XP_SFID_GTWY ? LOCAL_MESSAGE_CYCLES
+								       : MESSAGE_CYCLES;
 }
 
 static int append_instruction(struct xp_eu_builder *b)

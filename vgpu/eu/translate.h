@@ -49,7 +49,8 @@ struct xp_eu_step *xp_eu_add_step(struct xp_eu_builder *b, xp_eu_step_function *
 /* Adds an operation on up to three values, whose result has `type`. */
 #define xp_eu_emit(b, operation, type, ...) xp_eu_emit_with(b, operation, 0, type, __VA_ARGS__)
 #define xp_eu_emit_with(b, operation, parameter, type, ...) \
-	xp_eu_add_operation(b, operation, parameter, type, (const struct xp_eu_value[3]){ __VA_ARGS__ })
+	xp_eu_add_operation(b, operation, parameter, type,  \
+			    (const struct xp_eu_value[3]){ __VA_ARGS__ })
 struct xp_eu_value xp_eu_add_operation(struct xp_eu_builder *b, enum xp_eu_operation_id operation,
 				       uint32_t parameter, enum xp_type type,
 				       const struct xp_eu_value sources[3]);
@@ -61,11 +62,13 @@ int xp_eu_place(const struct xp_platform *platform, const struct xp_operand *ope
 struct xp_eu_value xp_eu_read(struct xp_eu_builder *b, const struct xp_operand *operand);
 
 /* These write the enabled lanes, and use the value up. */
-void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand, struct xp_eu_value value);
+void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand,
+		 struct xp_eu_value value);
 void xp_eu_write_at(struct xp_eu_builder *b, uint32_t at, struct xp_eu_value value);
 
 struct xp_eu_value xp_eu_copy_value(struct xp_eu_builder *b, struct xp_eu_value value);
-struct xp_eu_value xp_eu_convert(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to, bool saturate);
+struct xp_eu_value xp_eu_convert(struct xp_eu_builder *b, struct xp_eu_value value, enum xp_type to,
+				 bool saturate);
 
 /* Makes denormals zero unless cr0 keeps those of the value's type. */
 struct xp_eu_value xp_eu_flush(struct xp_eu_builder *b, struct xp_eu_value value);
@@ -95,5 +98,6 @@ static inline struct xp_eu_value xp_eu_as(enum xp_type type, struct xp_eu_value 
 
 static inline bool xp_eu_is_null(const struct xp_operand *operand)
 {
-	return operand->kind == XP_OPERAND_NONE || (operand->kind == XP_OPERAND_REGISTER && operand->file == XP_FILE_NULL);
+	return operand->kind == XP_OPERAND_NONE ||
+	       (operand->kind == XP_OPERAND_REGISTER && operand->file == XP_FILE_NULL);
 }

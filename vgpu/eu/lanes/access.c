@@ -22,10 +22,13 @@ static struct xp_eu_surface find_surface(struct xp_eu_thread *thread, const stru
 	if (message->model == XP_ADDRESS_FLAT)
 		return (struct xp_eu_surface){ 0, UINT64_MAX, XP_EU_GLOBAL };
 	if (message->model == XP_ADDRESS_GENERAL || message->model == XP_ADDRESS_SCRATCH)
-		name = message->has_header ? xp_eu_get32(thread->bytes + send->header + HEADER_SCRATCH_AT) : 0;
+		name = message->has_header
+			       ? xp_eu_get32(thread->bytes + send->header + HEADER_SCRATCH_AT)
+			       : 0;
 	else if (message->surface_in_a0)
-		name = xp_message_surface(thread->worker->launch->platform, step->inst, message->model,
-					  xp_eu_get32(thread->bytes + XP_SPACE_ADDRESS + step->inst->send.ex_desc));
+		name = xp_message_surface(
+			thread->worker->launch->platform, step->inst, message->model,
+			xp_eu_get32(thread->bytes + XP_SPACE_ADDRESS + step->inst->send.ex_desc));
 	return xp_eu_surface_find(thread, step->inst, message->model, name);
 }
 
@@ -45,28 +48,36 @@ static void find_offsets(struct xp_eu_request *request, unsigned int count)
 			offsets[i] = (((const uint32_t *)from)[i] << shift) + offset;
 	else
 		for (unsigned int i = 0; i < count; i++)
-			offsets[i] = (uint32_t)((message->address_bytes ? ((const uint16_t *)from)[i] : 0) + offset);
+			offsets[i] =
+				(uint32_t)((message->address_bytes ? ((const uint16_t *)from)[i]
+								   : 0) +
+					   offset);
 }
 
 static struct stretch find_stretch(const struct xp_eu_request *request, uint64_t offset)
 {
 	const struct xp_eu_surface *surface = &request->surface;
-	enum xp_eu_access access = request->send->message.kind == XP_MESSAGE_LOAD ? XP_EU_READ : XP_EU_WRITE;
+	enum xp_eu_access access =
+		request->send->message.kind == XP_MESSAGE_LOAD ? XP_EU_READ : XP_EU_WRITE;
 	const struct xp_eu_window *window;
 
 	if (surface->space == XP_EU_LOCAL)
 		return (struct stretch){ 0, surface->size, request->thread->worker->local_memory };
-	window = offset < surface->size ? xp_eu_window_at(request->thread, surface->base + offset, access) : NULL;
+	window = offset < surface->size
+			 ? xp_eu_window_at(request->thread, surface->base + offset, access)
+			 : NULL;
 	if (!window)
 		return (struct stretch){ 0 };
 
 	uint64_t start = MAX(window->address, surface->base) - surface->base;
 	uint64_t end = MIN(window->address + window->size - surface->base, surface->size);
 
-	return (struct stretch){ start, end - start, window->bytes + (surface->base + start - window->address) };
+	return (struct stretch){ start, end - start,
+				 window->bytes + (surface->base + start - window->address) };
 }
 
-static bool holds_all(const struct xp_eu_request *request, const struct stretch *stretch, unsigned int count)
+static bool holds_all(const struct xp_eu_request *request, const struct stretch *stretch,
+		      unsigned int count)
 {
 	uint64_t last = stretch->size - request->send->reach_bytes, outside = 0;
 
@@ -75,10 +86,12 @@ static bool holds_all(const struct xp_eu_request *request, const struct stretch 
 	/* Offsets have 48 bits, so a difference's sign says which is larger. */
 	if (request->lanes == xp_eu_low_bits(count))
 		for (unsigned int i = 0; i < count; i++)
-			outside |= (request->offsets[i] - stretch->start) | (stretch->start + last - request->offsets[i]);
+			outside |= (request->offsets[i] - stretch->start) |
+				   (stretch->start + last - request->offsets[i]);
 	else
 		xp_eu_for_each_lane(i, request->lanes)
-			outside |= (request->offsets[i] - stretch->start) | (stretch->start + last - request->offsets[i]);
+			outside |= (request->offsets[i] - stretch->start) |
+				   (stretch->start + last - request->offsets[i]);
 	return !(outside >> 63);
 }
 
@@ -87,33 +100,39 @@ static bool is_contiguous(const struct xp_eu_request *request, unsigned int coun
 	const struct xp_message *message = &request->send->message;
 	uint64_t differs = 0, expected = request->offsets[0], size = message->memory_bytes;
 
-	if (request->lanes != xp_eu_low_bits(count) || message->vector != 1 || request->send->reach_bytes != message->register_bytes)
+	if (request->lanes != xp_eu_low_bits(count) || message->vector != 1 ||
+	    request->send->reach_bytes != message->register_bytes)
 		return false;
 	for (unsigned int i = 0; i < count; i++, expected += size)
 		differs |= request->offsets[i] ^ expected;
 	return !differs;
 }
 
-INLINE void move_lanes(const struct xp_eu_request *request, const struct stretch *stretch, bool is_load, size_t memory_bytes, size_t register_bytes)
+INLINE void move_lanes(const struct xp_eu_request *request, const struct stretch *stretch,
+		       bool is_load, size_t memory_bytes, size_t register_bytes)
 {
 	const struct xp_eu_send *send = request->send;
 	uint8_t *registers = request->thread->bytes + (is_load ? send->dst : send->data);
 	uint64_t start = stretch->start;
 
-	for (unsigned int k = 0; k < send->message.vector; k++, registers += send->message.component_bytes) {
+	for (unsigned int k = 0; k < send->message.vector;
+	     k++, registers += send->message.component_bytes) {
 		uint8_t *memory = stretch->bytes + send->element_offsets[k];
 
 		xp_eu_for_each_lane(lane, request->lanes) {
 			uint8_t *element = memory + (request->offsets[lane] - start);
 			uint64_t value = 0;
 
-			memcpy(&value, is_load ? element : registers + lane * register_bytes, memory_bytes);
-			memcpy(is_load ? registers + lane * register_bytes : element, &value, is_load ? register_bytes : memory_bytes);
+			memcpy(&value, is_load ? element : registers + lane * register_bytes,
+			       memory_bytes);
+			memcpy(is_load ? registers + lane * register_bytes : element, &value,
+			       is_load ? register_bytes : memory_bytes);
 		}
 	}
 }
 
-INLINE bool move(const struct xp_eu_request *request, const struct stretch *stretch, unsigned int count, bool is_load)
+INLINE bool move(const struct xp_eu_request *request, const struct stretch *stretch,
+		 unsigned int count, bool is_load)
 {
 	const struct xp_eu_send *send = request->send;
 	const struct xp_message *message = &send->message;
@@ -121,7 +140,9 @@ INLINE bool move(const struct xp_eu_request *request, const struct stretch *stre
 	if (message->transposed || is_contiguous(request, count)) {
 		uint8_t *memory = stretch->bytes + (request->offsets[0] - stretch->start);
 
-		memcpy(is_load ? request->thread->bytes + send->dst : memory, is_load ? memory : request->thread->bytes + send->data, count * send->reach_bytes);
+		memcpy(is_load ? request->thread->bytes + send->dst : memory,
+		       is_load ? memory : request->thread->bytes + send->data,
+		       count * send->reach_bytes);
 	} else if (message->memory_bytes == 4) {
 		move_lanes(request, stretch, is_load, 4, 4);
 	} else if (message->memory_bytes == 8) {
@@ -150,7 +171,8 @@ static bool access_quickly(struct xp_eu_request *request, unsigned int count)
 
 	request->lanes &= xp_eu_low_bits(count);
 	if (holds_all(request, &stretch, count) &&
-	    (message->kind == XP_MESSAGE_LOAD ? move(request, &stretch, count, true) : move(request, &stretch, count, false)))
+	    (message->kind == XP_MESSAGE_LOAD ? move(request, &stretch, count, true)
+					      : move(request, &stretch, count, false)))
 		return true;
 	request->lanes = lanes;
 	return false;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes each row of operations.h a function for one lane, and a loop that the compiler vectorises. */
+/* Makes each row of operations.h a function for one lane, and a loop that the compiler vectorises.
+ */
 #include "vgpu/eu/operations.h"
 
 #include <xmmintrin.h>
@@ -21,7 +22,9 @@ typedef float f32;
 typedef double f64;
 
 /* The words that the rows use. */
-#define BITS(x) XP_EU_BITS(__typeof__(__builtin_choose_expr(sizeof(x) == 4, (u32)0, (u64)0)), __typeof__(x), x)
+#define BITS(x)                                                                       \
+	XP_EU_BITS(__typeof__(__builtin_choose_expr(sizeof(x) == 4, (u32)0, (u64)0)), \
+		   __typeof__(x), x)
 #define LAST_BIT (8 * sizeof(a) - 1)
 #define MATH(function) _Generic(a, f32 : function##f, default : (function))
 #define PUT(Wide) ((a & ~((Wide)(__typeof__(b))-1 << p)) | (Wide)b << p)
@@ -30,66 +33,69 @@ static const u32 lane_bit[CHUNK] = { 1, 2, 4, 8, 16, 32, 64, 128 };
 
 static inline const u8 *place(const struct xp_eu_thread *thread, const struct xp_eu_source *source)
 {
-	return source->kind == XP_EU_CONSTANT ? (const u8 *)&source->constant : thread->bytes + source->at;
+	return source->kind == XP_EU_CONSTANT ? (const u8 *)&source->constant
+					      : thread->bytes + source->at;
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 
 /* Yields where source `n` is and how far it moves from chunk to chunk. A scalar is spread first. */
-#define OPEN(T, name, n, sources)                                \
-	const u8 *name##_at = thread->bytes + step->src[n].at;   \
-	size_t name##_advance = sizeof(T[CHUNK]);                \
-	T name##_spread[CHUNK];                                  \
-	if (n < sources && step->src[n].kind != XP_EU_VECTOR) {  \
+#define OPEN(T, name, n, sources)                                    \
+	const u8 *name##_at = thread->bytes + step->src[n].at;       \
+	size_t name##_advance = sizeof(T[CHUNK]);                    \
+	T name##_spread[CHUNK];                                      \
+	if (n < sources && step->src[n].kind != XP_EU_VECTOR) {      \
 		T scalar = *(const T *)place(thread, &step->src[n]); \
-		for (unsigned int i = 0; i < CHUNK; i++)         \
-			name##_spread[i] = scalar;               \
-		name##_at = (const u8 *)name##_spread;           \
-		name##_advance = 0;                              \
+		for (unsigned int i = 0; i < CHUNK; i++)             \
+			name##_spread[i] = scalar;                   \
+		name##_at = (const u8 *)name##_spread;               \
+		name##_advance = 0;                                  \
 	}
 
-#define DEFINE(name, sources, R, A, B, value)                                                      \
-	static inline R lane_##name(A a, B b, B c, u32 p, bool chosen)                             \
-	{                                                                                          \
-		(void)b, (void)c, (void)p, (void)chosen;                                           \
-		return value;                                                                      \
-	}                                                                                          \
-	static void one_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)         \
-	{                                                                                          \
-		if (xp_eu_enabled(thread, step))                                                   \
-			*(R *)(thread->bytes + step->dst) = lane_##name(                           \
-				*(const A *)place(thread, &step->src[0]),                          \
-				*(const B *)place(thread, &step->src[1]),                          \
-				*(const B *)place(thread, &step->src[2]), step->parameter,         \
-				thread->masks[XP_EU_MASK_PREDICATE] & 1);                          \
-	}                                                                                          \
-	static void many_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)        \
-	{                                                                                          \
-		u32 enabled = xp_eu_enabled(thread, step), p = step->parameter;                    \
-		u32 chosen = thread->masks[XP_EU_MASK_PREDICATE];                                  \
-		R *dst = (R *)(thread->bytes + step->dst);                                         \
-		OPEN(A, a, 0, sources)                                                             \
-		OPEN(B, b, 1, sources)                                                             \
-		OPEN(B, c, 2, sources)                                                             \
-		for (; enabled; enabled >>= CHUNK, chosen >>= CHUNK, dst += CHUNK) {               \
-			R result[CHUNK];                                                           \
-			_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK; i++)           \
-				result[i] = lane_##name(((const A *)a_at)[i], ((const B *)b_at)[i], \
-							((const B *)c_at)[i], p, chosen & lane_bit[i]); \
-			if ((u8)enabled != UINT8_MAX)                                              \
-				keep_disabled(result, dst, sizeof(R), enabled);                    \
-			memcpy(dst, result, sizeof(result));                                       \
-			a_at += a_advance, b_at += b_advance, c_at += c_advance;                   \
-		}                                                                                  \
+#define DEFINE(name, sources, R, A, B, value)                                               \
+	static inline R lane_##name(A a, B b, B c, u32 p, bool chosen)                      \
+	{                                                                                   \
+		(void)b, (void)c, (void)p, (void)chosen;                                    \
+		return value;                                                               \
+	}                                                                                   \
+	static void one_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)  \
+	{                                                                                   \
+		if (xp_eu_enabled(thread, step))                                            \
+			*(R *)(thread->bytes + step->dst) = lane_##name(                    \
+				*(const A *)place(thread, &step->src[0]),                   \
+				*(const B *)place(thread, &step->src[1]),                   \
+				*(const B *)place(thread, &step->src[2]), step->parameter,  \
+				thread->masks[XP_EU_MASK_PREDICATE] & 1);                   \
+	}                                                                                   \
+	static void many_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step) \
+	{                                                                                   \
+		u32 enabled = xp_eu_enabled(thread, step), p = step->parameter;             \
+		u32 chosen = thread->masks[XP_EU_MASK_PREDICATE];                           \
+		R *dst = (R *)(thread->bytes + step->dst);                                  \
+		OPEN(A, a, 0, sources)                                                      \
+		OPEN(B, b, 1, sources)                                                      \
+		OPEN(B, c, 2, sources)                                                      \
+		for (; enabled; enabled >>= CHUNK, chosen >>= CHUNK, dst += CHUNK) {        \
+			R result[CHUNK];                                                    \
+			_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK;         \
+						     i++) result[i] =                       \
+				lane_##name(((const A *)a_at)[i], ((const B *)b_at)[i],     \
+					    ((const B *)c_at)[i], p, chosen & lane_bit[i]); \
+			if ((u8)enabled != UINT8_MAX)                                       \
+				keep_disabled(result, dst, sizeof(R), enabled);             \
+			memcpy(dst, result, sizeof(result));                                \
+			a_at += a_advance, b_at += b_advance, c_at += c_advance;            \
+		}                                                                           \
 	}
 
-#define KEEP(T)                                                                         \
-	_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK; i++)                \
-		((T *)result)[i] ^= (((T *)result)[i] ^ ((const T *)old)[i]) & -(T)!(enabled & lane_bit[i])
+#define KEEP(T)                                                                             \
+	_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK; i++)((T *)result)[i] ^= \
+		(((T *)result)[i] ^ ((const T *)old)[i]) & -(T) !(enabled & lane_bit[i])
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-static inline __attribute__((always_inline)) void keep_disabled(void *restrict result, const void *restrict old, size_t size, u32 enabled)
+static inline __attribute__((always_inline)) void
+keep_disabled(void *restrict result, const void *restrict old, size_t size, u32 enabled)
 {
 	if (size == 1)
 		KEEP(u8);
