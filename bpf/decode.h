@@ -64,13 +64,13 @@ static __always_inline bool read_i915_extensions(struct xp_bpf_event *event, __u
 	return !address;
 }
 
-static __always_inline bool read_field(__u32 *to, __u64 address, __u8 offset)
+static __always_inline bool read_field(__u32 *to, __u64 address, __u8 end)
 {
 	__u32 value;
 
-	if (offset == XP_BPF_NO_FIELD)
+	if (!end)
 		return true;
-	if (!read_user(&value, address + offset))
+	if (!read_user(&value, address + end - sizeof(value)))
 		return false;
 	*to = value;
 	return true;
@@ -79,11 +79,12 @@ static __always_inline bool read_field(__u32 *to, __u64 address, __u8 offset)
 static __always_inline bool decode(struct xp_bpf_event *event, const struct xp_bpf_rule *rule,
 				   __u64 address)
 {
-	event->handle = event->vm = event->buffers = XP_BPF_UNKNOWN;
+	event->handle = event->vm = event->buffers = event->batch_bytes = XP_BPF_UNKNOWN;
 	event->engine_count = 0;
 	if (!read_field(&event->handle, address, rule->handle) ||
 	    !read_field(&event->vm, address, rule->vm) ||
-	    !read_field(&event->buffers, address, rule->buffers))
+	    !read_field(&event->buffers, address, rule->buffers) ||
+	    !read_field(&event->batch_bytes, address, rule->batch_bytes))
 		return false;
 	switch (rule->nested) {
 	case XP_BPF_I915_EXTENSIONS:

@@ -45,15 +45,17 @@ enum xp_bpf_nested {
 	XP_BPF_I915_PARAM,
 };
 
-#define XP_BPF_NO_FIELD 0xff
-
-/* Turns an ioctl into an event. The last three are offsets of 32-bit fields in its argument. */
+/*
+ * Turns an ioctl into an event. The last four say where a 32-bit field ends in its argument, and
+ * are 0 if it has no such field.
+ */
 struct xp_bpf_rule {
 	__u8 type;   /* enum xp_bpf_event_type */
 	__u8 nested; /* enum xp_bpf_nested */
 	__u8 handle;
 	__u8 vm;
 	__u8 buffers;
+	__u8 batch_bytes;
 };
 
 struct xp_bpf_rule_key {
@@ -87,13 +89,14 @@ struct xp_bpf_event {
 	struct xp_bpf_driver driver;
 	__u64 start_ns;
 	__u64 end_ns;
-	__u32 type;
+	__u16 type;
+	__u16 error;
 	__u32 tid;    /* as gettid() gives it to the thread itself */
 	__u32 client; /* the open file, numbered from 1 */
-	__u32 error;
-	__u32 handle; /* of the context; this and the next two may be XP_BPF_UNKNOWN */
+	__u32 handle; /* of the context; this and the next three may be XP_BPF_UNKNOWN */
 	__u32 vm;
 	__u32 buffers;
+	__u32 batch_bytes;
 	__u32 engine_count;
 	struct xp_bpf_engine engines[XP_BPF_MAX_ENGINES];
 };

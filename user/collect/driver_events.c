@@ -244,10 +244,10 @@ static int on_submit(struct xp_driver_state *state, struct xp_store *store,
 		return -ENOMEM;
 	xp_store_write(store,
 		       "INSERT INTO submissions (process_id, context_id, tid, start_ns, end_ns, "
-		       "buffers, error) VALUES (?, ?, ?, ?, ?, ?, ?)",
+		       "buffers, batch_bytes, error) VALUES (?, ?, ?, ?, ?, ?, nullif(?, 0), ?)",
 		       XP_INT(process->id), context ? XP_INT(context->id) : XP_NULL,
 		       XP_INT(event->tid), XP_INT(event->start_ns), XP_INT(event->end_ns),
-		       known(event->buffers), XP_INT(event->error));
+		       known(event->buffers), known(event->batch_bytes), XP_INT(event->error));
 	return 0;
 }
 

@@ -5,10 +5,12 @@
  */
 #include "user/collect/driver_events.h"
 
-/* Submission s, on context c, could have carried launch l: only a copy engine cannot run kernels.
+/*
+ * Submission s, on context c, could have carried launch l. A copy engine runs no kernel, and the
+ * runtime's batches of 8 bytes, which only check a host pointer, are too short even for a jump.
  */
-#define COULD_CARRY                                    \
-	"s.process_id = l.process_id AND s.error = 0 " \
+#define COULD_CARRY                                                                       \
+	"s.process_id = l.process_id AND s.error = 0 AND coalesce(s.batch_bytes > 8, 1) " \
 	"AND (l.kind != 'kernel' OR c.engine IS NULL OR c.engine NOT LIKE 'copy%') "
 
 #define SUBMISSIONS "submissions s LEFT JOIN contexts c ON c.id = s.context_id "

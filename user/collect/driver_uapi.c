@@ -8,8 +8,7 @@
 #include "common/util.h"
 
 #define XP_IOCTL(name) { DRM_IOCTL_##name, #name },
-#define AT(type, field) offsetof(struct type, field)
-#define NONE XP_BPF_NO_FIELD
+#define FIELD(type, field) (offsetof(struct type, field) + sizeof(uint32_t))
 
 static const struct xp_ioctl_name drm_names[] = {
 #include <drm_ioctls.h>
@@ -21,20 +20,23 @@ static const struct xp_ioctl_name i915_names[] = {
 	{ 0 },
 };
 
-/* Each rule: the event, what is nested, and the offsets of the context, the VM and the buffers. */
 static const struct xp_ioctl_rule i915_rules[] = {
 	{ DRM_IOCTL_I915_GEM_CONTEXT_CREATE_EXT,
-	  { XP_BPF_CONTEXT_CREATE, XP_BPF_I915_EXTENSIONS,
-	    AT(drm_i915_gem_context_create_ext, ctx_id), NONE, NONE } },
+	  { .type = XP_BPF_CONTEXT_CREATE,
+	    .nested = XP_BPF_I915_EXTENSIONS,
+	    .handle = FIELD(drm_i915_gem_context_create_ext, ctx_id) } },
 	{ DRM_IOCTL_I915_GEM_CONTEXT_SETPARAM,
-	  { XP_BPF_CONTEXT_CHANGE, XP_BPF_I915_PARAM, AT(drm_i915_gem_context_param, ctx_id), NONE,
-	    NONE } },
+	  { .type = XP_BPF_CONTEXT_CHANGE,
+	    .nested = XP_BPF_I915_PARAM,
+	    .handle = FIELD(drm_i915_gem_context_param, ctx_id) } },
 	{ DRM_IOCTL_I915_GEM_CONTEXT_DESTROY,
-	  { XP_BPF_CONTEXT_DESTROY, XP_BPF_FLAT, AT(drm_i915_gem_context_destroy, ctx_id), NONE,
-	    NONE } },
+	  { .type = XP_BPF_CONTEXT_DESTROY,
+	    .handle = FIELD(drm_i915_gem_context_destroy, ctx_id) } },
 	{ DRM_IOCTL_I915_GEM_EXECBUFFER2,
-	  { XP_BPF_SUBMIT, XP_BPF_FLAT, AT(drm_i915_gem_execbuffer2, rsvd1), NONE,
-	    AT(drm_i915_gem_execbuffer2, buffer_count) } },
+	  { .type = XP_BPF_SUBMIT,
+	    .handle = FIELD(drm_i915_gem_execbuffer2, rsvd1),
+	    .buffers = FIELD(drm_i915_gem_execbuffer2, buffer_count),
+	    .batch_bytes = FIELD(drm_i915_gem_execbuffer2, batch_len) } },
 	{ 0 },
 };
 

@@ -201,6 +201,7 @@ static void held_back_launches_go_with_the_next_flush(void **state)
 	EVENT(SUBMIT, .handle = COPY, .start_ns = 105);
 	launch("opencl", "copy", 1, 120, 125); /* by the CPU */
 	launch("opencl", "kernel", 1, 140, 0);
+	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 180, .batch_bytes = 8);
 	EVENT(SUBMIT, .handle = COPY, .start_ns = 190);
 	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 200, .tid = 8);
 	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 210);
