@@ -225,12 +225,12 @@ static bool take_answer(const struct node *node)
 
 int xp_fuse_serve(int fuse, int link, pid_t gpu, struct xp_error *error)
 {
-	XP_AUTO_FREE struct fuse_in_header *request = malloc(BUFFER_BYTES);
+	static struct fuse_in_header request[howmany(BUFFER_BYTES, sizeof(struct fuse_in_header))];
 	const struct node node = { fuse, link, memfd_create("xeprobe-vgpu", 0), gpu, request };
 	struct pollfd sides[] = { { .fd = fuse, .events = POLLIN },
 				  { .fd = link, .events = POLLIN } };
 
-	if (!request || node.contents < 0 || ftruncate(node.contents, XP_STORE_BYTES) ||
+	if (node.contents < 0 || ftruncate(node.contents, XP_STORE_BYTES) ||
 	    fcntl(fuse, F_SETFL, O_NONBLOCK))
 		return xp_fail_errno(error, "cannot create the virtual GPU's memory");
 	do {

@@ -216,17 +216,19 @@ static int prepare_job(struct xp_call *call, const struct drm_i915_gem_execbuffe
 		       struct xp_job *job)
 {
 	size_t count = request->buffer_count;
-	XP_AUTO_FREE struct drm_i915_gem_exec_object2 *list = calloc(count, sizeof(*list));
+	struct drm_i915_gem_exec_object2 *list = calloc(count, sizeof(*list));
 	int err;
 
 	job->vm = xp_vm_create();
-	if (!list || !job->vm)
-		return -ENOMEM;
-	err = xp_call_read(call, request->buffers_ptr, list, count * sizeof(*list));
+	err = list && job->vm
+		      ? xp_call_read(call, request->buffers_ptr, list, count * sizeof(*list))
+		      : -ENOMEM;
 	for (size_t i = 0; !err && i < count; i++)
 		err = bind_listed(call->file, job->vm, &list[i]);
-	job->address = list[request->flags & I915_EXEC_BATCH_FIRST ? 0 : count - 1].offset +
-		       request->batch_start_offset;
+	if (!err)
+		job->address = list[request->flags & I915_EXEC_BATCH_FIRST ? 0 : count - 1].offset +
+			       request->batch_start_offset;
+	free(list);
 	return err;
 }
 

@@ -16,7 +16,8 @@ static void append_count(struct xp_buffer *out, uint32_t count)
 static void append_engine_class(struct xp_buffer *out, uint16_t engine_class, uint16_t count)
 {
 	for (uint16_t i = 0; i < count; i++) {
-		const struct drm_xe_engine engine = { .instance = { engine_class, i } };
+		const struct drm_xe_engine engine = { .instance = { engine_class,
+								    .engine_instance = i } };
 
 		xp_buffer_append(out, &engine, sizeof(engine));
 	}

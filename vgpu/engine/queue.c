@@ -75,7 +75,7 @@ static void free_queue(struct xp_queue *queue)
 void xp_queue_destroy(struct xp_queue *queue)
 {
 	if (queue && queue->has_thread) {
-		queue->destroyed = queue->streamer.cancel = true;
+		queue->streamer.cancel = queue->destroyed = true;
 		pthread_cond_signal(&queue->work);
 	} else if (queue) {
 		free_queue(queue);
@@ -87,7 +87,7 @@ static void reset_process(pid_t pid)
 {
 	for (struct xp_queue *queue = LIST_FIRST(&queues); queue; queue = LIST_NEXT(queue, link))
 		if (queue->streamer.pid == pid)
-			queue->hung = queue->streamer.cancel = true;
+			queue->streamer.cancel = queue->hung = true;
 }
 
 static int run_job(struct xp_streamer *streamer, const struct xp_job *job)

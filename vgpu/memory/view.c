@@ -140,7 +140,7 @@ bool xp_view_map(void *context, uint64_t address, enum xp_eu_access access,
 	part = find_part(view, address);
 	if (part && !(access == XP_EU_WRITE && part->binding.read_only)) {
 		if (access == XP_EU_WRITE)
-			part->written = part->binding.object->gem.written = true;
+			part->binding.object->gem.written = part->written = true;
 		err = find_window(part, address, out);
 	}
 	view->client_gone |= err == -ESRCH;
