@@ -157,6 +157,12 @@ class Gaps(ReportTest):
         for name in "processes", "contexts", "submissions", "summary":
             self.assertEqual(self.rows(name, "launches kernels")[0], (None, None))
 
+    def test_partial_counts_come_with_their_reason(self):
+        self.record("UPDATE process_kernels SET reason = 'read after 1 of 2' WHERE launches = 2")
+        self.assertEqual(self.rows("kernels", "instructions reason")[0], (2424, "read after 1 of 2"))
+        for name in "summary", "kernels", "blocks", "opcodes", "lines":
+            self.assertRegex(self.report(name).stdout, "spin .*read after 1 of 2")
+
     def test_health(self):
         self.assertEqual(self.rows("health", "complete lost_events notes"), [(True, 0, [])])
         self.record("UPDATE recording SET complete = 0, lost_events = 1234, end_ns = NULL",

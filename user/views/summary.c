@@ -117,8 +117,9 @@ static const struct xp_column gap_columns[] = {
 };
 
 static const char gaps_sql[] =
-	"SELECT iif(count(*) OVER () <= 4, 'Not counted', "
-	"           format('Not counted (4 of %,d reasons)', count(*) OVER ())) AS title, reason, "
+	"SELECT iif(count(*) OVER () <= 4, 'Missing counts', "
+	"           format('Missing counts (4 of %,d reasons)', count(*) OVER ())) AS title, "
+	"reason, "
 	"       format(iif(count(DISTINCT kernel_id) = 1, '%s', '%s and %,d more'), "
 	"              min(kernel), count(DISTINCT kernel_id) - 1) AS kernels "
 	"FROM kernel_totals WHERE reason NOT NULL AND recorded('count') "
