@@ -10,13 +10,7 @@ target_include_directories(xp-xe-uapi SYSTEM INTERFACE ${xe_headers} ${libdrm_IN
 
 add_library(xp-vgpu STATIC devices.c namespace.c)
 xp_sources(xp-vgpu drm engine memory)
-target_link_libraries(xp-vgpu PUBLIC xp-decoder xp-common xp-xe-uapi Threads::Threads)
-if(TARGET xp-eu)
-	target_link_libraries(xp-vgpu PUBLIC xp-eu)
-else()
-	target_sources(xp-vgpu PRIVATE no_executor.c)
-endif()
-
+target_link_libraries(xp-vgpu PUBLIC xp-eu xp-xe-uapi Threads::Threads)
 
 add_executable(xeprobe-vgpu main.c)
 target_link_libraries(xeprobe-vgpu xp-vgpu)
