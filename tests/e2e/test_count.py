@@ -1,0 +1,48 @@
+# SPDX-License-Identifier: MIT
+"""The count tool: exact in both placements, on kernels that are made to be hard."""
+import exact
+import generate
+from support import KERNELS, POCL_ONLY, PROGRAMS, TestCase, run, view, xeprobe
+
+
+def run_kernels(source):
+    return [PROGRAMS / "run_kernels", source]
+
+
+class Count(TestCase):
+    def assert_exact(self, source, kernels):
+        plain, profiled, faults = exact.check(run_kernels(source))
+        self.assertEqual(plain.status, 0, plain.stderr)
+        self.assertEqual(sorted(plain.stdout.splitlines()),
+                         sorted(run(*run_kernels(source), env=POCL_ONLY).stdout.splitlines()))
+        self.assertEqual(faults, [])
+        for each in profiled.values():
+            self.assertEqual(len(each.launches), 3 * kernels)
+        return plain, profiled
+
+    def test_hard_kernels_and_what_counting_them_costs(self):
+        source = KERNELS / "control.cl"
+        plain, profiled = self.assert_exact(source, source.read_text().count("kernel void"))
+        for cost in ("instructions", "messages"):
+            original, tuned, naive = (exact.totals(each.truth, [cost])[cost]
+                                      for each in (plain, profiled["tuned"], profiled["naive"]))
+            self.assertLess(original, tuned)
+            self.assertLess(tuned, naive)
+
+    def test_random_kernels(self):
+        for seed in range(4):
+            with self.subTest(seed=seed):
+                source = self.dir / f"{seed}.cl"
+                source.write_text(generate.kernels(seed, 4))
+                self.assert_exact(source, 4)
+
+    def test_both_placements_agree_on_every_block(self):
+        blocks = {}
+        for placement in exact.PLACEMENTS:
+            recording = self.dir / placement
+            xeprobe("record", "--sim", "-o", recording, "--placement", placement, "--",
+                    *run_kernels(KERNELS / "control.cl"))
+            blocks[placement] = sorted((row["kernel"], row["block"], row["instructions"],
+                                        row["lane_instructions"]) for row in view(recording, "blocks"))
+        self.assertGreater(len(blocks["naive"]), 100)
+        self.assertEqual(blocks["tuned"], blocks["naive"])

@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: MIT
+"""Programs that nobody here wrote pass their own checks, and are counted exactly."""
+from collections import Counter
+
+import conformance
+from support import TestCase, xeprobe
+
+
+class Suites(TestCase):
+    def assert_exact_and_passing(self, programs, share, **options):
+        results = list(conformance.run_programs(programs, **options))
+        cases = sum((result.cases for result in results), Counter())
+        causes = "\n".join(f"{result.name}: {cause}" for result in results for cause in result.causes)
+        print(dict(cases), sum(result.launches for result in results), "launches")
+        self.assertEqual(cases["inexact"], 0, causes)
+        self.assertGreaterEqual(cases["pass"], share * (cases["pass"] + cases["fail"]), causes)
+        self.assertGreater(sum(result.launches for result in results), len(programs))
+
+    def test_clinfo_says_the_same_when_recorded(self):
+        plain = xeprobe("sim", "--", "clinfo").stdout
+        self.assertIn("Intel(R) Graphics [0x56a0]", plain)
+        self.assertEqual(xeprobe("record", "--sim", "-o", self.dir / "db", "--", "clinfo").stdout, plain)
+
+    def test_piglit(self):
+        self.assert_exact_and_passing(conformance.SUITES["piglit-execute"](), 0.99)
+
+    def test_clblast(self):
+        self.assert_exact_and_passing([conformance.Clblast(name) for name in ("xaxpy", "xdot")], 1)
