@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "user/output/names.h"
+#include "decoder/names.h"
 
 static int decode(const struct xp_zebin *zebin, struct xp_decoded_kernel *kernel,
 		  struct xp_error *error)

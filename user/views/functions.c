@@ -6,7 +6,7 @@
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>
 
-#include "user/output/names.h"
+#include "decoder/names.h"
 #include "user/views/query.h"
 
 struct xp_cached_source {

@@ -9,8 +9,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "decoder/names.h"
 #include "user/output/escape.h"
-#include "user/output/names.h"
 #include "user/output/table.h"
 
 #define STRAY "\xef\xbf\xbd"

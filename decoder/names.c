@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "user/output/names.h"
+#include "decoder/names.h"
 
 #include <fnmatch.h>
 #include <string.h>
