@@ -163,6 +163,11 @@ class Gaps(ReportTest):
         for name in "summary", "kernels", "blocks", "opcodes", "lines":
             self.assertRegex(self.report(name).stdout, "spin .*read after 1 of 2")
 
+    def test_launches_without_counts_of_their_own_are_explained(self):
+        self.assertIn("--per-launch", self.report("launches").stdout)
+        self.record("UPDATE launches SET instructions = 5 WHERE kernel_id IN (1, 2)")
+        self.assertNotIn("--per-launch", self.report("launches").stdout)
+
     def test_health(self):
         self.assertEqual(self.rows("health", "complete lost_events notes"), [(True, 0, [])])
         self.record("UPDATE recording SET complete = 0, lost_events = 1234, end_ns = NULL",

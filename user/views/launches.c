@@ -44,12 +44,20 @@ static const char sql[] =
 	"WHERE symbol NOT NULL OR wanted(NULL) "
 	"ORDER BY launches.id";
 
+static const char notes_sql[] =
+	"SELECT 'launches that shared a reading of the counters have no counts of their own; ' "
+	"       || 'xeprobe record --per-launch reads them at every wait' "
+	"FROM launches CROSS JOIN process_kernels USING (process_id, kernel_id) "
+	"CROSS JOIN named USING (kernel_id) "
+	"WHERE instrumented AND instructions IS NULL LIMIT 1";
+
 static const struct xp_view view = {
 	.name = "launches",
 	.summary = "each launch, copy and fill",
 	.tools = { "time" },
 	.has_kernels = true,
 	.has_gpu_times = true,
+	.notes_sql = notes_sql,
 	.columns = columns,
 	.sql = sql,
 };

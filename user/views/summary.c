@@ -83,7 +83,7 @@ static const struct xp_column line_columns[] = {
 	{ "place", XP_COLUMN_NAME, XP_SHOW_ALWAYS, "line" },
 	{ "share", XP_COLUMN_SHARE, XP_SHOW_ALWAYS, "instructions" },
 	{ "lane_use", XP_COLUMN_SHARE, XP_SHOW_ALWAYS, NULL },
-	{ "source", XP_COLUMN_NAME, XP_SHOW_IF_SET, NULL },
+	{ "source", XP_COLUMN_TEXT, XP_SHOW_IF_SET, NULL },
 	{ 0 },
 };
 
@@ -91,8 +91,10 @@ static const char lines_sql[] =
 	"SELECT 'Hottest lines' AS title, base_name(file) || ':' || line AS place, "
 	"       1.0 * sum(instructions) / (SELECT sum(instructions) FROM line_totals) AS share, "
 	"       sum(lane_use * instructions) / sum(instructions) AS lane_use, "
-	"       trim(source_line(source_id, line), ' ' || char(9)) AS source "
-	"FROM line_totals WHERE line NOT NULL AND instructions GROUP BY source_id, line "
+	"       substr(source, 1, 60) || iif(length(source) > 60, '...', '') AS source "
+	"FROM (SELECT *, trim(source_line(source_id, line), ' ' || char(9)) AS source "
+	"      FROM line_totals) "
+	"WHERE line NOT NULL AND instructions GROUP BY source_id, line "
 	"ORDER BY sum(instructions) DESC, file, line LIMIT 5";
 
 static const struct xp_column copy_columns[] = {
@@ -148,7 +150,8 @@ static const struct xp_column head_columns[] = {
 
 /* The view's own query follows it. */
 static const char head_sql[] =
-	"SELECT command, tools || coalesce(' (' || placement || ' placement)', '') AS tools, "
+	"SELECT command, tools || coalesce(' (' || placement || ' placement)', '') "
+	"       || iif(gpu_ns AND instructions, '; GPU times include the counting', '') AS tools, "
 	"       CASE WHEN duration_ns + exit_status NOT NULL "
 	"       THEN format('exit status %d after %.2f s', exit_status, duration_ns / 1e9) "
 	"            || iif(processes > 1, format(', %,d processes', processes), '') "
