@@ -109,8 +109,6 @@ static void write_special_registers(struct xp_eu_thread *thread)
 
 	memset(thread->bytes + XP_EU_SPACE_STATE, 0, XP_EU_SPACE_HIGH - XP_EU_SPACE_STATE);
 	memcpy(thread->bytes + XP_EU_SPACE_STATE, sr0, sizeof(sr0));
-	xp_eu_put32(thread->bytes + XP_EU_SPACE_CONTROL,
-		    launch->retain_denormals ? XP_EU_KEEP_FLOAT : 0);
 	xp_eu_put32(thread->bytes + XP_EU_SPACE_MESSAGE,
 		    thread->hardware_id / THREADS_PER_SUBSLICE);
 }
