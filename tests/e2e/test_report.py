@@ -129,6 +129,8 @@ class Figures(ReportTest):
         self.record("UPDATE kernels SET name = 'spin'")
         self.assertEqual(self.rows("opcodes", "code", "-k", "spin").count(("00000000000000a2",)), 2)
         self.assertEqual(self.report("blocks").stdout.count("spin (SIMD"), 2)
+        for name in "summary", "kernels":
+            self.assertRegex(self.report(name).stdout, "spin +00000000000000a2 ")
 
     def test_a_kernel_is_chosen_by_either_name(self):
         for glob in "_ZTS*", "main::*", SYCL_NAME:

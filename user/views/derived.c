@@ -25,12 +25,13 @@ static const struct {
 	  "SELECT coalesce(comm || ' (' || pid || '): ', '') || text AS note "
 	  "FROM notes LEFT JOIN processes ON processes.id = process_id ORDER BY notes.rowid" },
 
-	/* The kernels that -k lets through. */
+	/* The kernels that -k lets through. `variant` is the code where the name is ambiguous. */
 	{ "named",
 	  "CREATE TEMP TABLE named (kernel_id INTEGER PRIMARY KEY, kernel, symbol, code, "
-	  "                         kernel_simd, grf_count, no_lines_reason); "
+	  "                         kernel_simd, grf_count, no_lines_reason, variant); "
 	  "INSERT INTO named "
-	  "SELECT id, readable(name), name, code, simd, grf_count, no_lines_reason "
+	  "SELECT id, readable(name), name, code, simd, grf_count, no_lines_reason, "
+	  "       iif(count(*) OVER (PARTITION BY name) > 1, code, NULL) "
 	  "FROM kernels WHERE wanted(name)" },
 
 	/* The counts of each kernel in each process. */

@@ -4,6 +4,7 @@
 
 static const struct xp_column columns[] = {
 	XP_KERNEL_COLUMNS(XP_SHOW_ALWAYS),
+	{ "variant", XP_COLUMN_TEXT, XP_SHOW_IN_TEXT, "code" },
 	XP_PROCESS_COLUMNS,
 	{ "simd", XP_COLUMN_ID, XP_SHOW_ALWAYS, NULL },
 	{ "grf_count", XP_COLUMN_ID, XP_SHOW_IN_DATA, NULL },

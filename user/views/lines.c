@@ -21,8 +21,9 @@ static const char sql[] =
 	"ORDER BY rank, file NULLS LAST, source_id, line";
 
 static const char notes_sql[] = XP_UNCOUNTED_NOTES
-	"UNION ALL SELECT group_concat(kernel, ', ') || ': no source lines: ' || no_lines_reason "
-	"FROM (SELECT * FROM chosen ORDER BY rank) "
+	"UNION ALL SELECT format(iif(count(*) = 1, '%s', '%s and %,d more'), min(kernel), "
+	"                        count(*) - 1) || ': no source lines: ' || no_lines_reason "
+	"FROM chosen "
 	"WHERE no_lines_reason NOT NULL AND kernel_instructions NOT NULL GROUP BY no_lines_reason";
 
 static const struct xp_view view = {

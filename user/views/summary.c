@@ -60,6 +60,7 @@ static const char sql[] =
 static const struct xp_column kernel_columns[] = {
 	{ "title", XP_COLUMN_TEXT, XP_SHOW_AS_TITLE, NULL },
 	{ "kernel", XP_COLUMN_NAME, XP_SHOW_ALWAYS, NULL },
+	{ "variant", XP_COLUMN_TEXT, XP_SHOW_IN_TEXT, "code" },
 	{ "launches", XP_COLUMN_COUNT, XP_SHOW_ALWAYS, NULL },
 	{ "gpu_ns", XP_COLUMN_DURATION, XP_SHOW_IF_SET, "gpu time" },
 	{ "gpu_share", XP_COLUMN_SHARE, XP_SHOW_IF_SET, "share" },
@@ -71,7 +72,7 @@ static const struct xp_column kernel_columns[] = {
 static const char kernels_sql[] =
 	"SELECT iif(count(*) OVER () <= 6, 'Kernels', "
 	"           format('Top 6 of %,d kernels', count(*) OVER ())) AS title, "
-	"       kernel, sum(launches) AS launches, sum(gpu_ns) AS gpu_ns, "
+	"       kernel, variant, sum(launches) AS launches, sum(gpu_ns) AS gpu_ns, "
 	"       1.0 * sum(gpu_ns) / sum(sum(gpu_ns)) OVER () AS gpu_share, "
 	"       sum(instructions) AS instructions, "
 	"       1.0 * sum(lane_instructions) / sum(instructions) / kernel_simd AS lane_use "
@@ -170,7 +171,8 @@ static const char head_sql[] =
 
 static const char notes_sql[] =
 	"SELECT 'no kernel was launched' FROM run_facts "
-	"WHERE has_launches AND wanted(NULL) AND NOT EXISTS (SELECT 1 FROM kernel_totals)";
+	"WHERE has_launches AND wanted(NULL) AND NOT EXISTS (SELECT 1 FROM kernel_totals) "
+	"AND NOT EXISTS (SELECT 1 FROM notes)";
 
 static const char next_sql[] =
 	"SELECT iif(EXISTS (SELECT 1 FROM kernel_totals), 'kernels launches ', '') "
