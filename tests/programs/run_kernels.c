@@ -102,6 +102,9 @@ int main(int argc, char **argv)
 		check(clGetKernelInfo(kernels[i], CL_KERNEL_FUNCTION_NAME, sizeof(name), name,
 				      NULL),
 		      "clGetKernelInfo");
+		/* Debian 12's runtime lists the compiler's dummy kernel too. */
+		if (strstr(name, "Symbol_Table"))
+			continue;
 		printf("%s %08x", name, launch(context, queue, kernels[i], 192, 64, 150));
 		printf(" %08x", launch(context, queue, kernels[i], 111, 37, 111));
 		printf(" %08x\n", launch(context, queue, kernels[i], 5, 5, 3));
