@@ -59,9 +59,9 @@ int xp_eu_payloads_build(const struct xp_eu_launch *launch, struct xp_eu_payload
 	for (unsigned int thread = 0; thread < launch->threads_per_group; thread++) {
 		uint8_t *bytes = out->items + thread * out->bytes;
 
-		if (xp_eu_memory_read(&launch->memory, address, bytes, shared) < shared ||
-		    xp_eu_memory_read(&launch->memory, address + shared + thread * own,
-				      bytes + shared, own) < own)
+		if (xp_eu_memory_read(&launch->memory, address, bytes + own, shared) < shared ||
+		    xp_eu_memory_read(&launch->memory, address + shared + thread * own, bytes,
+				      own) < own)
 			return xp_fail(error, EFAULT,
 				       "the payload is at the unmapped address 0x%" PRIx64,
 				       address);

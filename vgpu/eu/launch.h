@@ -37,7 +37,8 @@ struct xp_eu_memory {
 
 /*
  * What a thread finds in its registers after r0:
- * - GPGPU_WALKER: `cross_thread_bytes` from the indirect data, then its own `per_thread_bytes`.
+ * - GPGPU_WALKER: its own `per_thread_bytes`, then the `cross_thread_bytes`, which come first in
+ *   the indirect data.
  * - COMPUTE_WALKER: the local ids in `local_id_mask`, then the inline data. The kernel's prologue
  *   loads the rest itself, from general_base + indirect_offset.
  */
