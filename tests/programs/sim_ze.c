@@ -1,0 +1,358 @@
+/* SPDX-License-Identifier: MIT */
+/* sim_ze MODULE.spv SCENARIO...: Level Zero work that leans on the virtual GPU's engines. */
+#include <err.h>
+#include <level_zero/ze_api.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/file.h"
+
+#define GROUP_SIZE 32
+#define EXPECT(condition) \
+	((condition) ? (void)0 : errx(1, "line %d: %s is false", __LINE__, #condition))
+#define ZE(call) EXPECT((call) == ZE_RESULT_SUCCESS)
+
+enum memory_kind {
+	DEVICE,
+	HOST,
+	SHARED,
+	MEMORY_KINDS
+};
+
+static ze_device_handle_t device;
+static ze_context_handle_t context;
+static ze_module_handle_t module;
+static uint32_t queue_groups;
+
+static void start(const char *path)
+{
+	ze_module_desc_t description = { .stype = ZE_STRUCTURE_TYPE_MODULE_DESC };
+	struct xp_buffer file = { 0 };
+	ze_driver_handle_t driver;
+	struct xp_error error;
+
+	EXPECT(!xp_read_file(path, SIZE_MAX, &file, &error));
+	ZE(zeInit(0));
+	ZE(zeDriverGet(&(uint32_t){ 1 }, &driver));
+	ZE(zeDeviceGet(driver, &(uint32_t){ 1 }, &device));
+	ZE(zeDeviceGetCommandQueueGroupProperties(device, &queue_groups, NULL));
+	ZE(zeContextCreate(driver, &(ze_context_desc_t){ .stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC },
+			   &context));
+	description.inputSize = file.count;
+	description.pInputModule = (uint8_t *)file.items;
+	ZE(zeModuleCreate(context, device, &description, &module, NULL));
+	xp_buffer_free(&file);
+}
+
+static void *allocate(enum memory_kind kind, size_t size)
+{
+	const ze_device_mem_alloc_desc_t on_device = {
+		.stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC
+	};
+	const ze_host_mem_alloc_desc_t on_host = { .stype = ZE_STRUCTURE_TYPE_HOST_MEM_ALLOC_DESC };
+	void *memory;
+
+	if (kind == DEVICE)
+		ZE(zeMemAllocDevice(context, &on_device, size, 0, device, &memory));
+	else if (kind == HOST)
+		ZE(zeMemAllocHost(context, &on_host, size, 0, &memory));
+	else
+		ZE(zeMemAllocShared(context, &on_device, &on_host, size, 0, device, &memory));
+	return kind == DEVICE ? memory : memset(memory, 0, size);
+}
+
+struct work {
+	ze_command_queue_handle_t queue;
+	ze_command_list_handle_t list;
+};
+
+static ze_command_list_handle_t make_list(uint32_t group)
+{
+	const ze_command_list_desc_t description = { ZE_STRUCTURE_TYPE_COMMAND_LIST_DESC,
+						     .commandQueueGroupOrdinal = group };
+	ze_command_list_handle_t list;
+
+	ZE(zeCommandListCreate(context, device, &description, &list));
+	return list;
+}
+
+static struct work begin(uint32_t group)
+{
+	const ze_command_queue_desc_t queue = { ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+						.ordinal = group };
+	struct work work = { .list = make_list(group) };
+
+	ZE(zeCommandQueueCreate(context, device, &queue, &work.queue));
+	return work;
+}
+
+static void submit(struct work work)
+{
+	ZE(zeCommandListClose(work.list));
+	ZE(zeCommandQueueExecuteCommandLists(work.queue, 1, &work.list, NULL));
+}
+
+static void finish(struct work work)
+{
+	ZE(zeCommandQueueSynchronize(work.queue, UINT64_MAX));
+	ZE(zeCommandListDestroy(work.list));
+	ZE(zeCommandQueueDestroy(work.queue));
+}
+
+static void copy(struct work work, void *to, const void *from, size_t size)
+{
+	ZE(zeCommandListAppendBarrier(work.list, NULL, 0, NULL));
+	ZE(zeCommandListAppendMemoryCopy(work.list, to, from, size, NULL, 0, NULL));
+	ZE(zeCommandListAppendBarrier(work.list, NULL, 0, NULL));
+}
+
+static ze_kernel_handle_t prepare(const char *name, void *data, uint32_t group_size)
+{
+	const ze_kernel_desc_t description = { ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = name };
+	ze_kernel_handle_t kernel;
+
+	ZE(zeKernelCreate(module, &description, &kernel));
+	ZE(zeKernelSetGroupSize(kernel, group_size, 1, 1));
+	ZE(zeKernelSetArgumentValue(kernel, 0, sizeof(data), &data));
+	return kernel;
+}
+
+static void launch(struct work work, const char *name, void *data, uint32_t items,
+		   ze_event_handle_t done)
+{
+	const ze_group_count_t groups = { howmany(items, GROUP_SIZE), 1, 1 };
+
+	ZE(zeCommandListAppendLaunchKernel(work.list, prepare(name, data, MIN(items, GROUP_SIZE)),
+					   &groups, done, 0, NULL));
+}
+
+static ze_event_handle_t make_event(ze_event_pool_flags_t flags)
+{
+	const ze_event_pool_desc_t pool_description = { ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
+							ZE_EVENT_POOL_FLAG_HOST_VISIBLE | flags,
+							1 };
+	const ze_event_desc_t description = { ZE_STRUCTURE_TYPE_EVENT_DESC,
+					      .signal = ZE_EVENT_SCOPE_FLAG_HOST };
+	ze_event_pool_handle_t pool;
+	ze_event_handle_t event;
+
+	ZE(zeEventPoolCreate(context, &pool_description, 1, &device, &pool));
+	ZE(zeEventCreate(pool, &description, &event));
+	return event;
+}
+
+/* Fills and copies of awkward sizes, on every engine and through every kind of memory. */
+static void copies(void)
+{
+	enum {
+		BYTES = 70001,
+		GAP = 3,
+		FILLED = 1024
+	};
+	static uint8_t in[BYTES], out[BYTES + 2 * GAP];
+
+	for (uint32_t pair = 0; pair < queue_groups * MEMORY_KINDS; pair++) {
+		uint8_t *middle = allocate(pair % MEMORY_KINDS, BYTES + GAP), fill = pair + 1;
+		struct work work = begin(pair / MEMORY_KINDS);
+
+		for (size_t i = 0; i < BYTES; i++)
+			in[i] = i % 251 + pair;
+		memset(out, 0xee, sizeof(out));
+		copy(work, middle + GAP, in, BYTES);
+		ZE(zeCommandListAppendMemoryFill(work.list, middle + FILLED, &fill, 1, FILLED, NULL,
+						 0, NULL));
+		copy(work, out + GAP, middle + GAP, BYTES);
+		submit(work);
+		finish(work);
+		memset(in + FILLED - GAP, fill, FILLED);
+		EXPECT(!memcmp(out + GAP, in, BYTES));
+		EXPECT(out[GAP - 1] == 0xee && out[GAP + BYTES] == 0xee);
+		ZE(zeMemFree(context, middle));
+	}
+}
+
+static void kernels(void)
+{
+	enum {
+		COUNT = 32768,
+		SPACIOUS = 2 * GROUP_SIZE
+	};
+	static uint32_t data[COUNT];
+
+	for (enum memory_kind kind = 0; kind < MEMORY_KINDS; kind++) {
+		uint32_t *memory = allocate(kind, sizeof(data));
+		struct work work = begin(0);
+
+		for (uint32_t i = 0; i < COUNT; i++)
+			data[i] = i;
+		copy(work, memory, data, sizeof(data));
+		launch(work, "square", memory, COUNT, NULL);
+		ZE(zeCommandListAppendBarrier(work.list, NULL, 0, NULL));
+		launch(work, "spacious", memory, SPACIOUS, NULL);
+		copy(work, data, memory, sizeof(data));
+		submit(work);
+		finish(work);
+		for (uint32_t i = 0, mirror; i < COUNT; i++) {
+			mirror = i ^ (GROUP_SIZE - 1);
+			EXPECT(data[i] == (i < SPACIOUS
+						   ? mirror * mirror % 600 * (mirror % GROUP_SIZE)
+						   : i * i));
+		}
+		EXPECT(kind == DEVICE || !memcmp(memory, data, sizeof(data)));
+	}
+}
+
+/* The number of groups is read from memory when the launch starts. */
+static void indirect(void)
+{
+	ze_group_count_t *groups = allocate(HOST, sizeof(*groups));
+	uint32_t *data = allocate(HOST, 4096);
+	struct work work = begin(0);
+
+	ZE(zeCommandListAppendLaunchKernelIndirect(work.list, prepare("even", data, GROUP_SIZE),
+						   groups, NULL, 0, NULL));
+	*groups = (ze_group_count_t){ 3, 1, 1 };
+	submit(work);
+	finish(work);
+	for (uint32_t i = 0; i < 1024; i++)
+		EXPECT(data[i] == (i % 2 == 0 && i / 2 < 3 * GROUP_SIZE));
+}
+
+/* A launch waits for the host, and its timestamps lie between two readings of the clock. */
+static void events(void)
+{
+	ze_event_handle_t go = make_event(0),
+			  done = make_event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
+	uint32_t *data = allocate(HOST, 4096);
+	ze_kernel_timestamp_result_t times;
+	uint64_t host, before, after;
+	struct work work = begin(0);
+
+	ZE(zeCommandListAppendWaitOnEvents(work.list, 1, &go));
+	launch(work, "square", data, 1, done);
+	submit(work);
+	usleep(30000);
+	EXPECT(zeEventQueryStatus(done) == ZE_RESULT_NOT_READY);
+	data[0] = 7;
+	ZE(zeDeviceGetGlobalTimestamps(device, &host, &before));
+	ZE(zeEventHostSignal(go));
+	ZE(zeEventHostSynchronize(done, UINT64_MAX));
+	ZE(zeDeviceGetGlobalTimestamps(device, &host, &after));
+	EXPECT(data[0] == 49);
+	ZE(zeEventQueryKernelTimestamp(done, &times));
+	EXPECT((uint32_t)(times.global.kernelStart - before) <
+	       (uint32_t)(times.global.kernelEnd - before));
+	EXPECT((uint32_t)(times.global.kernelEnd - before) <= (uint32_t)(after - before));
+	finish(work);
+}
+
+static struct work start_handshake(atomic_uint *data)
+{
+	struct work work = begin(0);
+
+	launch(work, "handshake", data, 1, NULL);
+	submit(work);
+	while (!data[0])
+		usleep(1000);
+	return work;
+}
+
+static void handshake(void)
+{
+	atomic_uint *data = allocate(HOST, 4096);
+	struct work work = start_handshake(data);
+
+	data[1] = 41;
+	finish(work);
+	EXPECT(data[2] == 42);
+}
+
+/* The host and a kernel update alternate dwords at the same time, and neither loses one. */
+static void neighbours(void)
+{
+	enum {
+		PAIRS = 1024,
+		LAUNCHES = 20
+	};
+	volatile uint32_t *data = allocate(HOST, 2 * PAIRS * sizeof(*data));
+	struct work work = begin(0);
+	uint32_t rounds = 0;
+
+	for (int i = 0; i < LAUNCHES; i++) {
+		launch(work, "even", (void *)data, PAIRS, NULL);
+		ZE(zeCommandListAppendBarrier(work.list, NULL, 0, NULL));
+	}
+	submit(work);
+	for (; data[2 * PAIRS - 2] < LAUNCHES; rounds++)
+		for (size_t i = 0; i < PAIRS; i++)
+			data[2 * i + 1]++;
+	finish(work);
+	for (size_t i = 0; i < PAIRS; i++)
+		EXPECT(data[2 * i] == LAUNCHES && data[2 * i + 1] == rounds);
+}
+
+/* 100 submissions of one launch of 64 work-items. */
+static void repeat(void)
+{
+	uint32_t *data = allocate(HOST, 4096);
+	struct work works[100] = { begin(0) };
+
+	for (size_t i = 0; i < XP_COUNT_OF(works); i++) {
+		if (i)
+			works[i] = (struct work){ works[0].queue, make_list(0) };
+		launch(works[i], "even", data, 2 * GROUP_SIZE, NULL);
+	}
+	for (size_t i = 0; i < XP_COUNT_OF(works); i++)
+		submit(works[i]);
+	finish(works[0]);
+	EXPECT(data[0] == 100);
+	printf("{\"pid\": %d, \"address\": %ju}\n", getpid(), (uintmax_t)(uintptr_t)data);
+}
+
+/* A kernel faults, while another engine waits for it. */
+static void fault(void)
+{
+	struct work work = begin(0), waiter = begin(queue_groups - 1);
+	ze_event_handle_t done = make_event(0);
+
+	ZE(zeCommandListAppendWaitOnEvents(waiter.list, 1, &done));
+	launch(work, "stray", allocate(HOST, 4096), 1, done);
+	if (queue_groups > 1)
+		submit(waiter);
+	submit(work);
+	EXPECT(zeCommandQueueSynchronize(work.queue, UINT64_MAX) == ZE_RESULT_ERROR_DEVICE_LOST);
+	EXPECT(queue_groups == 1 ||
+	       zeCommandQueueSynchronize(waiter.queue, UINT64_MAX) == ZE_RESULT_ERROR_DEVICE_LOST);
+}
+
+/* Leaves a kernel running that will never end. */
+static void abandon(void)
+{
+	start_handshake(allocate(HOST, 4096));
+	_exit(0);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*run)(void);
+	} scenarios[] = {
+		{ "copies", copies }, { "kernels", kernels },	  { "indirect", indirect },
+		{ "events", events }, { "handshake", handshake }, { "neighbours", neighbours },
+		{ "repeat", repeat }, { "fault", fault },	  { "abandon", abandon },
+	};
+
+	EXPECT(argc > 2);
+	start(argv[1]);
+	for (int i = 2; i < argc; i++) {
+		size_t found = 0;
+
+		while (strcmp(scenarios[found].name, argv[i]) != 0)
+			EXPECT(++found < XP_COUNT_OF(scenarios));
+		scenarios[found].run();
+	}
+	return 0;
+}
