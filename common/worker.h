@@ -28,7 +28,7 @@ enum xp_worker_record {
 	XP_WORKER_TERM,
 	XP_WORKER_INSTRUCTION,
 	XP_WORKER_SOURCE,
-	XP_WORKER_BINARY, /* no struct: the rewritten module. Last, and only if it has a twin */
+	XP_WORKER_BINARY, /* no struct: the rewritten module. Last, and only if it differs */
 };
 
 /* Then two strings: the platform, and why the module cannot be read ("" if it can). */

@@ -58,6 +58,7 @@ struct xp_zebin_kernel {
 	uint32_t slm_bytes;
 	uint32_t scratch_bytes;
 	bool has_stack_calls;
+	bool prints;			 /* it has a buffer for printf or for assertions */
 	struct xp_zeinfo_item info;	 /* in `kernels` */
 	struct xp_zeinfo_item misc_info; /* in `kernels_misc_info`; empty if it has none */
 };
@@ -69,6 +70,7 @@ struct xp_zebin {
 	char *bytes;
 	size_t size;
 	Elf64_Ehdr header;
+	bool has_functions; /* that kernels call through a pointer, or from other modules */
 	XP_ARRAY(struct xp_section) sections;
 	XP_ARRAY(struct xp_symbol) symbols;
 	XP_ARRAY(struct xp_relocation) relocations;

@@ -88,7 +88,8 @@ static int read_kernel(struct zeinfo *info, const yaml_node_t *entry,
 	const yaml_node_t *env = member(info, entry, "execution_env", YAML_MAPPING_NODE);
 	const yaml_node_t *buffers =
 		member(info, entry, "per_thread_memory_buffers", YAML_SEQUENCE_NODE);
-	const yaml_node_t *buffer;
+	const yaml_node_t *arguments = member(info, entry, "payload_arguments", YAML_SEQUENCE_NODE);
+	const yaml_node_t *buffer, *argument;
 
 	kernel->name = strdup(scalar(info, entry, "name"));
 	if (!kernel->name)
@@ -100,6 +101,9 @@ static int read_kernel(struct zeinfo *info, const yaml_node_t *entry,
 	for (size_t i = 0; (buffer = item(info, buffers, i)); i++)
 		if (!strcmp(scalar(info, buffer, "type"), "scratch"))
 			kernel->scratch_bytes += integer(info, buffer, "size");
+	for (size_t i = 0; (argument = item(info, arguments, i)); i++)
+		kernel->prints |= !strcmp(scalar(info, argument, "arg_type"), "printf_buffer") ||
+				  !strcmp(scalar(info, argument, "arg_type"), "assert_buffer");
 	if (!kernel->name[0] || !kernel->simd || kernel->simd > 32 || !kernel->grf_count ||
 	    kernel->grf_count > XP_GRF_MAX_COUNT)
 		return xp_fail(
@@ -148,6 +152,7 @@ static int read_document(struct zeinfo *info, struct xp_zebin *zebin, struct xp_
 		if (err)
 			return err;
 	}
+	zebin->has_functions = member(info, root, "functions", YAML_SEQUENCE_NODE);
 	read_misc_info(info, member(info, root, "kernels_misc_info", YAML_SEQUENCE_NODE), zebin);
 	return 0;
 }

@@ -14,6 +14,7 @@
 #define CODE_PADDING_BYTES 128
 #define ALIGN_BYTES 64
 #define SYMBOLS_PER_TWIN 2
+#define STRINGS_SECTION ".data.const.string"
 
 struct section {
 	Elf64_Shdr header;
@@ -145,20 +146,56 @@ static struct section *copy_of(const struct writer *w, const struct xp_section *
 	return &w->sections[original - w->zebin->sections.items];
 }
 
-static void add_counters(struct writer *w, uint32_t bytes)
+/* Ready to be appended to. */
+static struct section *data_section(struct writer *w, const char *name, uint64_t flags)
 {
-	static const Elf64_Shdr header = { .sh_type = SHT_PROGBITS,
-					   .sh_flags = SHF_WRITE | SHF_ALLOC };
-	const struct xp_section *variables = xp_zebin_section(w->zebin, ".data.global");
+	const struct xp_section *original = xp_zebin_section(w->zebin, name);
 	struct section *data =
-		variables ? copy_of(w, variables) : add_section(w, header, ".data.global", NULL);
-	Elf64_Sym symbol = { .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT), .st_size = bytes };
+		original
+			? copy_of(w, original)
+			: add_section(w, (Elf64_Shdr){ .sh_type = SHT_PROGBITS, .sh_flags = flags },
+				      name, NULL);
 
 	pad(&data->bytes);
-	symbol.st_shndx = data - w->sections;
-	symbol.st_value = data->bytes.count;
+	return data;
+}
+
+static void add_counters(struct writer *w, uint32_t bytes)
+{
+	struct section *data = data_section(w, ".data.global", SHF_WRITE | SHF_ALLOC);
+	Elf64_Sym symbol = {
+		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
+		.st_shndx = data - w->sections,
+		.st_value = data->bytes.count,
+		.st_size = bytes,
+	};
+
 	add_symbol(w, symbol, XP_COUNTERS_SYMBOL, "");
 	xp_buffer_append(&data->bytes, NULL, bytes);
+}
+
+bool xp_module_needs_repair(const struct xp_zebin *zebin)
+{
+	const struct xp_section *strings = xp_zebin_section(zebin, STRINGS_SECTION);
+
+	xp_array_for_each(kernel, &zebin->kernels)
+		if (kernel->prints || kernel->has_stack_calls)
+			return false;
+	return strings && strings->bytes && !zebin->has_functions;
+}
+
+static void move_strings(struct writer *w)
+{
+	struct section *strings = copy_of(w, xp_zebin_section(w->zebin, STRINGS_SECTION));
+	struct section *constants = data_section(w, ".data.const", SHF_ALLOC);
+	Elf64_Sym *symbols = (Elf64_Sym *)w->symbols->bytes.items;
+
+	for (size_t i = 0; i < w->symbols->bytes.count / sizeof(*symbols); i++)
+		if (symbols[i].st_shndx == strings - w->sections) {
+			symbols[i].st_shndx = constants - w->sections;
+			symbols[i].st_value += constants->bytes.count;
+		}
+	xp_buffer_append(&constants->bytes, strings->bytes.items, strings->bytes.count);
 }
 
 static void copy_text(struct xp_buffer *out, const char *text, size_t start, size_t end)
@@ -242,6 +279,8 @@ static void extend(struct writer *w, uint32_t counters_bytes)
 	copy_symbols(w, w->first_global, w->zebin->symbols.count);
 	add_counters(w, counters_bytes);
 	add_twin_info(w);
+	if (xp_module_needs_repair(w->zebin))
+		move_strings(w);
 }
 
 static void write_file(struct writer *w, struct xp_buffer *out)
@@ -270,7 +309,7 @@ static void write_file(struct writer *w, struct xp_buffer *out)
 int xp_module_write(const struct xp_zebin *zebin, const struct xp_twin *twins, size_t twin_count,
 		    uint32_t counters_bytes, struct xp_buffer *out, struct xp_error *error)
 {
-	size_t most = zebin->sections.count + 2 * twin_count + 1;
+	size_t most = zebin->sections.count + 2 * twin_count + 2;
 	XP_AUTO_FREE struct section *sections = xp_zeroed(most, sizeof(*sections));
 	struct writer w = {
 		.zebin = zebin, .twins = twins, .twin_count = twin_count, .sections = sections

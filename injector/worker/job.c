@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "injector/worker/job.h"
 
-#include <fnmatch.h>
-
+#include "decoder/names.h"
 #include "injector/rewrite/module.h"
 
 #define MAX_COUNTERS_BYTES (256u << 20)
@@ -23,7 +22,7 @@ static int instrument(struct xp_job *job, const struct xp_job_options *options,
 	struct xp_patch patch;
 	int err;
 
-	if (options->kernel_glob && fnmatch(options->kernel_glob, entry->kernel->name, 0))
+	if (!xp_name_matches(options->kernel_glob, entry->kernel->name))
 		return xp_fail(error, ENOENT, "not selected by -k");
 	if (job->counters_bytes > MAX_COUNTERS_BYTES)
 		return xp_fail(error, E2BIG,
@@ -56,12 +55,15 @@ static int rewrite(struct xp_job *job, const struct xp_job_options *options, str
 	if (err)
 		return err;
 	xp_array_for_each(entry, &job->kernels) {
-		entry->has_twin = entry->cfg && !instrument(job, options, entry, &twins[count]);
+		entry->has_twin = options->count && entry->cfg &&
+				  !instrument(job, options, entry, &twins[count]);
 		count += entry->has_twin;
 	}
-	if (count)
+	if (count || xp_module_needs_repair(job->zebin)) {
+		job->counters_bytes = MAX(job->counters_bytes, sizeof(uint64_t));
 		err = xp_module_write(job->zebin, twins, count, job->counters_bytes,
 				      &job->rewritten, error);
+	}
 	while (count)
 		xp_twin_free(&twins[--count]);
 	return err;
@@ -83,7 +85,7 @@ void xp_job_run(const struct xp_job_options *options, const void *bytes, size_t 
 		job->kernels.items[i].kernel = &job->zebin->kernels.items[i];
 		decode(job, &job->kernels.items[i]);
 	}
-	if (options->count && rewrite(job, options, &error))
+	if (rewrite(job, options, &error))
 		refuse_all(job, &error);
 }
 

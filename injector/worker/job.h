@@ -24,7 +24,7 @@ struct xp_job {
 	struct xp_error reason; /* why not */
 	XP_ARRAY(struct xp_job_kernel) kernels;
 	uint32_t counters_bytes;
-	struct xp_buffer rewritten; /* empty if no kernel has a twin */
+	struct xp_buffer rewritten; /* empty if the original will do */
 };
 
 /* Every failure ends up as a reason in `job`. */

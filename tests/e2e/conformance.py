@@ -88,8 +88,10 @@ def run_program(program, device, placements):
     result = Result(program.name, program.cases(plain))
     if result.cases["fail"]:
         result.causes.append(why_it_failed(plain))
-    # A launch that the virtual GPU stopped has no count to compare.
-    if faults and result.cases["pass"] and not result.cases["image"]:
+    # After a launch that the virtual GPU stopped, there is nothing to compare with.
+    if "GPU hang" in plain.stderr:
+        result.cases["fail"] += result.cases.pop("pass", 0)
+    elif faults and result.cases["pass"]:
         result.cases["inexact"] = result.cases.pop("pass")
         result.causes += faults
     result.launches = min((len(each.launches) for each in profiled.values()), default=0)

@@ -46,3 +46,14 @@ class Count(TestCase):
                                         row["lane_instructions"]) for row in view(recording, "blocks"))
         self.assertGreater(len(blocks["naive"]), 100)
         self.assertEqual(blocks["tuned"], blocks["naive"])
+
+    def test_asking_for_a_zebin_does_not_break_constant_strings(self):
+        source = self.dir / "strings.cl"
+        source.write_text('constant char word[] = "profile"; constant char *constant alias = word + 2;'
+                          "constant uint table[] = { 4, 5, 6 };"
+                          "kernel void k(global uint *out, global const uint *in, uint n)"
+                          "{ uint i = get_global_id(0); out[i] = word[i % 7] * alias[i % 5] + table[i % 3]; }")
+        expected = run(*run_kernels(source), env=POCL_ONLY).stdout
+        for options in (["-t", "count"], ["-t", "time"], ["-k", "other"]):
+            self.assertEqual(xeprobe("record", "--sim", "-o", self.dir / "db", *options, "--",
+                                     *run_kernels(source)).stdout, expected)
