@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: MIT
+# The guest's half of test_driver.py: driver_guest.sh BUILD SCENARIO... Each scenario leaves
+# a directory in $TMPDIR, with its recording, output and status, for the host to judge.
+# shellcheck disable=SC2016 # Inner shells expand what is in single quotes.
+set -u
+[[ -e /run/job/script ]] || {
+	echo "run this in scripts/vm" >&2
+	exit 1
+}
+here=$(cd "$(dirname "$0")" && pwd)
+export xeprobe=$1/xeprobe calls=$1/tests/programs/drm_calls node=/dev/dri/renderD128
+examples=$1/examples
+shift
+# Only the results go to the host: its directory is slow, and cannot hold a socket.
+results=$TMPDIR
+export TMPDIR=/run/tmp
+cd "$TMPDIR" || exit 1
+
+traced() {
+	"$xeprobe" record --sim -t time,driver -- strace -ff -qq --seccomp-bpf -e trace=ioctl \
+		-e verbose=none -e signal=none -y -o strace "$@"
+}
+
+level_zero() {
+	traced "$examples/mandelbrot-ze" 32
+}
+
+opencl() {
+	traced "$examples/mandelbrot-cl" 32
+}
+
+# In a pid namespace: a child, a grandchild, one in a deeper namespace and one that lives through an
+# exec. A stranger uses the GPU while the command waits for it.
+family() {
+	mkfifo begun ended
+	"$xeprobe" sim -- unshare --pid --fork --mount-proc bash -c '
+		(read -r <begun; "$calls" $node submit 1 50; echo >ended) &
+		"$xeprobe" record -t driver -- bash -c "$0"' '
+		"$calls" $node submit 1 1 &
+		echo $! >child
+		wait
+		(sh -c "\"\$calls\" $node submit 2 2; true")
+		unshare --pid --fork "$calls" $node submit 1 3
+		echo >begun; read -r <ended
+		"$calls" $node contexts >contexts.json
+		echo $$ >parent
+		exec "$calls" $node submit 1 5'
+}
+
+unprivileged() {
+	"$xeprobe" sim -- setpriv --bounding-set=-all "$xeprobe" record -t driver -- echo ran
+}
+
+no_btf() {
+	"$xeprobe" sim -- unshare --mount sh -c \
+		'mount -t tmpfs none /sys/kernel/btf && "$xeprobe" record -t driver -- echo ran'
+}
+
+# From here on the guest has real nodes: i915's is renderD129, after vgem's.
+no_gpu() {
+	modprobe vgem
+	"$xeprobe" record -t driver -- echo ran
+}
+
+real() {
+	"$here/bind_i915.sh"
+	"$xeprobe" record -t driver -- strace -ff -qq -e trace=ioctl -e verbose=none -e signal=none \
+		-y -o strace sh -c '"$calls" /dev/dri/renderD129 submit 2 10; "$calls" $node submit 1 7'
+}
+
+no_permission() {
+	chmod 000 /dev/dri/renderD129
+	setpriv --bounding-set=-all "$xeprobe" record -- echo ran
+}
+
+# The collector is stopped while more happens than its ring holds.
+flood() {
+	"$xeprobe" record -t driver -- sh -c \
+		'kill -STOP $PPID; "$calls" /dev/dri/renderD129 submit 2 35000; kill -CONT $PPID'
+}
+
+for scenario; do
+	mkdir "$scenario"
+	(
+		cd "$scenario" || exit
+		"$scenario" >stdout 2>stderr
+		echo $? >status
+		find . ! -type f ! -type d -delete
+	)
+	cp -r "$scenario" "$results/"
+done

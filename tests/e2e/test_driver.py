@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: MIT
+"""The driver tool, on both kernels. driver_guest.sh runs every scenario in one boot."""
+import errno
+import json
+import re
+import sqlite3
+import tempfile
+import unittest
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+
+from support import BUILD, ROOT, run, view, xeprobe
+
+SCENARIOS = ["level_zero", "opencl", "family", "unprivileged", "no_btf", "no_gpu", "real",
+             "no_permission", "flood"]
+
+
+class Scenario:
+    def __init__(self, directory):
+        self.dir = directory
+        self.recording = directory / "xeprobe.db"
+
+    def text(self, name):
+        return (self.dir / name).read_text()
+
+    def query(self, sql):
+        with closing(sqlite3.connect(self.recording)) as db:
+            return db.execute(sql).fetchall()
+
+    def straced(self, node):
+        """(names, failed) for each DRM ioctl. strace lists every name that a number has."""
+        for log in self.dir.glob("strace.*"):
+            for line in log.read_text().splitlines():
+                call = re.match(rf"ioctl\(\d+<{node}>, ((DRM_IOCTL_|_IOC\([^,]*, 0x64,).*?), "
+                                r"(0x\w+|0|\{.*\})\) += (-?\d+|\?)", line)
+                if call:
+                    yield re.findall(r"DRM_IOCTL_(\w+)", call[1]), call[4] in ("-1", "?")
+
+
+class Guest:
+    """The tests that each kernel must pass."""
+
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        directory = tempfile.TemporaryDirectory(prefix="xeprobe-test-")
+        cls.addClassCleanup(directory.cleanup)
+        cls.results = Path(directory.name)
+        # Compiling takes most of a minute in the guest, so the runtime's cache is filled out here.
+        env = dict.fromkeys(["TMPDIR", "cl_cache_dir", "l0_cache_dir"], directory.name)
+        for example in "mandelbrot-ze", "mandelbrot-cl":
+            xeprobe("sim", "--", BUILD / "examples" / example, 32, env=env)
+        run(ROOT / "scripts" / "vm", "--kernel", cls.kernel, "--qemu",
+            "-device ati-vga,addr=5,romfile=", "--", Path(__file__).with_name("driver_guest.sh"),
+            BUILD, *SCENARIOS, env=env, timeout=900)
+
+    def scenario(self, name, status=0):
+        scenario = Scenario(self.results / name)
+        self.assertEqual(int(scenario.text("status")), status, scenario.text("stderr"))
+        return scenario
+
+    def assert_counts_equal_straces(self, scenario, node, driver):
+        calls, errors = Counter(), Counter()
+        for row in view(scenario.recording, "ioctls"):
+            if row["driver"] == driver:
+                calls[row["ioctl"]] += row["calls"]
+                errors[row["ioctl"]] += row["errors"]
+        straced_calls, straced_errors = Counter(), Counter()
+        for names, failed in scenario.straced(node):
+            name = next((name for name in names if name in calls), " or ".join(names))
+            straced_calls[name] += 1
+            straced_errors[name] += failed
+        self.assertTrue(calls)
+        self.assertEqual(dict(calls), dict(straced_calls))
+        self.assertEqual(dict(errors), dict(straced_errors))
+        self.assertEqual([(row["complete"], row["lost_events"])
+                          for row in view(scenario.recording, "health")], [(True, 0)])
+        return calls
+
+    def check_example(self, name):
+        scenario = self.scenario(name)
+        calls = self.assert_counts_equal_straces(scenario, "/dev/dri/renderD128", "i915")
+        # The agent and eBPF agree on which process it was.
+        self.assertEqual(scenario.query(
+            "SELECT count(*) FROM (SELECT process_id FROM ioctls UNION "
+            "SELECT process_id FROM launches)"), [(1,)])
+        self.assertEqual(scenario.query("SELECT count(*), count(context_id) FROM submissions"),
+                         [(calls["I915_GEM_EXECBUFFER2"],) * 2])
+        self.assertEqual(scenario.query(
+            "SELECT count(*), count(vm), count(engine), sum(destroyed_ns > created_ns) "
+            "FROM contexts"), [(calls["I915_GEM_CONTEXT_CREATE_EXT"],) * 4])
+        # Each of the 8 kernel launches was submitted, to an engine that can run it, before it ran.
+        self.assertEqual(scenario.query(
+            "SELECT count(DISTINCT l.id) FROM launches l "
+            "JOIN launch_submissions j ON launch_id = l.id "
+            "JOIN submissions s ON s.id = submission_id JOIN contexts c ON c.id = context_id "
+            "WHERE kind = 'kernel' AND engine NOT LIKE 'copy%' "
+            "AND s.start_ns BETWEEN call_start_ns AND gpu_start_ns"), [(8,)])
+        return scenario
+
+    def test_level_zero(self):
+        scenario = self.check_example("level_zero")
+        # The example executes one list, with both kernels, in each of four rounds.
+        self.assertEqual({row["kernel"]: row["submissions"]
+                          for row in view(scenario.recording, "kernels")},
+                         {"mandelbrot": 4, "count_inside": 4})
+
+    def test_opencl(self):
+        self.check_example("opencl")
+
+    def test_descendants_are_recorded_and_a_stranger_is_not(self):
+        scenario = self.scenario("family")
+        rows = [row for row in view(scenario.recording, "ioctls")
+                if row["ioctl"] == "I915_GEM_EXECBUFFER2"]
+        self.assertEqual(sorted((row["calls"], row["errors"], row["comm"]) for row in rows),
+                         [(n, n, "drm_calls") for n in (1, 3, 4, 5)])
+        pids = {row["calls"]: row["pid"] for row in rows}
+        self.assertEqual((pids[1], pids[5]),
+                         (int(scenario.text("child")), int(scenario.text("parent"))))
+        self.assertEqual(len(set(pids.values())), 4)
+        self.assertEqual(scenario.query("SELECT count(*) FROM submissions GROUP BY process_id, tid "
+                                        "ORDER BY 1"), [(1,), (2,), (2,), (3,), (5,)])
+
+    def test_contexts_end_when_destroyed_or_with_their_file(self):
+        scenario = self.scenario("family")
+        did = json.loads(scenario.text("contexts.json"))
+        rows = scenario.query("SELECT handle, vm, engine, created_ns, destroyed_ns FROM contexts "
+                              "ORDER BY created_ns")
+        self.assertEqual([row[:3] for row in rows], list(zip(
+            did["handles"], [*did["vms"], did["vms"][0]], ["compute0", "copy0", "render0"])))
+        first, second, third = (row[3:] for row in rows)
+        for end in second[1], third[1]:
+            order = [did["start_ns"], first[0], second[0], first[1], did["destroyed_ns"], third[0],
+                     did["closing_ns"], end, did["end_ns"]]
+            self.assertEqual(order, sorted(order))
+
+    def test_the_real_i915_is_traced_and_vgem_is_not_taken_for_it(self):
+        scenario = self.scenario("real")
+        calls = self.assert_counts_equal_straces(scenario, "/dev/dri/renderD129", "i915")
+        self.assertEqual(calls, {"I915_GEM_EXECBUFFER2": 20, "VERSION": 1})
+        self.assertEqual(scenario.query("SELECT ioctl, calls FROM ioctls WHERE driver = 'vgem' "
+                                        "ORDER BY 1"), [("0x40406469", 7), ("VERSION", 1)])
+        self.assertEqual(scenario.query("SELECT error, count(*) FROM submissions GROUP BY 1"),
+                         [(errno.EINVAL, 20)])
+        self.assertEqual(scenario.query("SELECT node, driver, pci_id, is_virtual FROM devices"),
+                         [("/dev/dri/renderD129", "i915", 0x5046, 0)])
+
+    def test_every_lost_event_is_counted(self):
+        scenario = self.scenario("flood")
+        self.assertEqual(scenario.query("SELECT calls FROM ioctls WHERE ioctl LIKE '%EXECBUFFER2'"),
+                         [(70000,)])
+        [(stored,)] = scenario.query("SELECT count(*) FROM submissions")
+        [health] = view(scenario.recording, "health")
+        self.assertLess(stored, 70000)
+        # The close of the node and the exit find the ring full too, and so may the shell's exit.
+        self.assertIn(stored + health["lost_events"] - 70000, (2, 3))
+
+    def test_each_obstacle_gives_one_message_and_runs_nothing(self):
+        for name, message in [("unprivileged", "no privilege for eBPF"), ("no_btf", "no BTF at"),
+                              ("no_gpu", "no Intel GPU.*--sim"),
+                              ("no_permission", "no permission to open /dev/dri/renderD129")]:
+            with self.subTest(name):
+                scenario = self.scenario(name, status=125)
+                self.assertRegex(scenario.text("stderr"), rf"\Axeprobe: .*{message}.*\n\Z")
+                self.assertEqual(scenario.text("stdout"), "")
+                self.assertFalse(scenario.recording.exists())
+
+
+class Linux61(Guest, unittest.TestCase):
+    kernel = "6.1"
+
+
+class Linux612(Guest, unittest.TestCase):
+    kernel = "6.12"
