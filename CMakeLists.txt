@@ -47,7 +47,8 @@ function(xp_unit_tests folder)
 endfunction()
 
 enable_testing()
-foreach(folder common decoder injector injector/agent vgpu/eu vgpu user bpf examples tests)
+foreach(folder common decoder injector injector/agent vgpu/eu vgpu user bpf examples tests
+		scripts/benchmarks)
 	if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
 		add_subdirectory(${folder})
 	endif()
