@@ -12,7 +12,7 @@ CURRENT = [ROOT / "scripts/current", "--"]
 RUNTIMES = {"Debian 12": [], "sid": CURRENT}
 # Execution units, from Intel's specifications of the products. (A tile is half a Max 1550.)
 EUS = {"dg2": 512, "tgl": 96, "mtl": 128, "pvc": 512, "bmg": 160, "lnl": 64, "ptl": 96}
-SCENARIOS = "copies kernels indirect events handshake neighbours".split()
+SCENARIOS = "copies kernels indirect events chain handshake neighbours".split()
 
 
 def documented():

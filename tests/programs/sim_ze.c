@@ -248,6 +248,34 @@ static void events(void)
 	finish(work);
 }
 
+/* Immediate lists wait for each other. On pvc the runtime schedules them with a program for the
+ * ALU. */
+static void chain(void)
+{
+	ze_event_handle_t done[4] = { make_event(0) };
+	uint32_t *data = allocate(HOST, 4096);
+
+	data[0] = 3;
+	for (size_t i = 1; i < XP_COUNT_OF(done); i++) {
+		const ze_command_queue_desc_t queue = {
+			ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+			.mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS
+		};
+		ze_command_list_handle_t list;
+
+		done[i] = make_event(0);
+		ZE(zeCommandListCreateImmediate(context, device, &queue, &list));
+		ZE(zeCommandListAppendLaunchKernel(list, prepare("square", data, 1),
+						   &(ze_group_count_t){ 1, 1, 1 }, done[i], 1,
+						   &done[i - 1]));
+	}
+	usleep(10000);
+	EXPECT(data[0] == 3);
+	ZE(zeEventHostSignal(done[0]));
+	ZE(zeEventHostSynchronize(done[XP_COUNT_OF(done) - 1], UINT64_MAX));
+	EXPECT(data[0] == 6561);
+}
+
 static struct work start_handshake(atomic_uint *data)
 {
 	struct work work = begin(0);
@@ -340,9 +368,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "copies", copies }, { "kernels", kernels },	  { "indirect", indirect },
-		{ "events", events }, { "handshake", handshake }, { "neighbours", neighbours },
-		{ "repeat", repeat }, { "fault", fault },	  { "abandon", abandon },
+		{ "copies", copies },	      { "kernels", kernels }, { "indirect", indirect },
+		{ "events", events },	      { "chain", chain },     { "handshake", handshake },
+		{ "neighbours", neighbours }, { "repeat", repeat },   { "fault", fault },
+		{ "abandon", abandon },
 	};
 
 	EXPECT(argc > 2);

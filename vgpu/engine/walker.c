@@ -44,7 +44,7 @@ static struct xp_eu_launch begin_launch(const struct xp_streamer *streamer, cons
 		.kernel_offset = xp_address(descriptor, 6),
 		.simd = 8u << xp_bits(dw[4], 31, 30),
 		.grf_count = grf_count(streamer, descriptor),
-		.retain_denormals = xp_bit(descriptor[2], 19),
+		.hardware_threads = 8u * streamer->model->cores * streamer->model->eus_per_core,
 	};
 
 	launch.state.binding_table_offset = xp_bits(descriptor[4], 20, 5) << 5;
