@@ -2,6 +2,7 @@
 /* sim_ze MODULE.spv SCENARIO...: Level Zero work that leans on the virtual GPU's engines. */
 #include <err.h>
 #include <level_zero/ze_api.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -248,14 +249,24 @@ static void events(void)
 	finish(work);
 }
 
+static void *signal_later(void *event)
+{
+	usleep(100000);
+	ZE(zeEventHostSignal(event));
+	return NULL;
+}
+
 /* Immediate lists wait for each other. On pvc the runtime schedules them with a program for the
  * ALU. */
 static void chain(void)
 {
 	ze_event_handle_t done[4] = { make_event(0) };
+	pthread_t thread;
 	uint32_t *data = allocate(HOST, 4096);
 
 	data[0] = 3;
+	/* From another thread, because on tgl Debian 12's runtime blocks in the append. */
+	EXPECT(!pthread_create(&thread, NULL, signal_later, done[0]));
 	for (size_t i = 1; i < XP_COUNT_OF(done); i++) {
 		const ze_command_queue_desc_t queue = {
 			ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
@@ -269,9 +280,7 @@ static void chain(void)
 						   &(ze_group_count_t){ 1, 1, 1 }, done[i], 1,
 						   &done[i - 1]));
 	}
-	usleep(10000);
-	EXPECT(data[0] == 3);
-	ZE(zeEventHostSignal(done[0]));
+	EXPECT(!pthread_join(thread, NULL));
 	ZE(zeEventHostSynchronize(done[XP_COUNT_OF(done) - 1], UINT64_MAX));
 	EXPECT(data[0] == 6561);
 }

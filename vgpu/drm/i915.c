@@ -165,6 +165,14 @@ static int get_map_offset(struct xp_call *call, void *argument)
 	return xp_file_map_offset(call->file, request->handle, &request->offset);
 }
 
+/* Tiling matters to nothing here. An image is refused, with a reason, when the GPU uses it. */
+static int set_tiling(struct xp_call *call, void *argument)
+{
+	const struct drm_i915_gem_set_tiling *request = argument;
+
+	return xp_handle_find(&call->file->objects, request->handle) ? 0 : -ENOENT;
+}
+
 /* A negative timeout is none. */
 static int wait_for_object(struct xp_call *call, uint32_t handle, __s64 *timeout_ns)
 {
@@ -261,6 +269,7 @@ static const struct xp_ioctl ioctls[] = {
 	{ DRM_IOCTL_I915_GEM_EXECBUFFER2, execute },
 	{ DRM_IOCTL_I915_GEM_WAIT, wait_object },
 	{ DRM_IOCTL_I915_GEM_SET_DOMAIN, set_domain },
+	{ DRM_IOCTL_I915_GEM_SET_TILING, set_tiling },
 	{ DRM_IOCTL_I915_GEM_CREATE, create_object },
 	{ DRM_IOCTL_I915_GEM_CREATE_EXT, create_object },
 	{ DRM_IOCTL_I915_GEM_USERPTR, create_userptr },

@@ -12,6 +12,11 @@ enum predicate_mode {
 	NOOP_ALWAYS = 15,
 };
 
+static void pause_since(uint64_t start_ns)
+{
+	nanosleep(&(struct timespec){ .tv_nsec = (long)xp_poll_pause_ns(start_ns) }, NULL);
+}
+
 static int set_predicate(struct xp_streamer *streamer, const uint32_t *dw)
 {
 	uint32_t mode = xp_bits(dw[0], 3, 0);
@@ -26,7 +31,11 @@ static int set_predicate(struct xp_streamer *streamer, const uint32_t *dw)
 
 static int batch_start(struct xp_streamer *streamer, const uint32_t *dw)
 {
-	bool second_level = xp_bit(dw[0], 22), indirect = xp_bit(dw[0], 10);
+	bool second_level = xp_bit(dw[0], 22), indirect = xp_bit(dw[0], 18);
+
+	/* Only the runtime's scheduler jumps like this, in a loop that polls for work. */
+	if (indirect)
+		pause_since(streamer->idle_since_ns);
 
 	/* Inside a second-level batch, every jump stays at that level. */
 	if (second_level && !streamer->return_address)
@@ -77,9 +86,10 @@ static int semaphore_wait(struct xp_streamer *streamer, const uint32_t *dw)
 		bool passed;
 		int err = poll_semaphore(streamer, dw, &passed);
 
+		streamer->idle_since_ns = xp_clock_ns();
 		if (err || passed)
 			return err;
-		nanosleep(&(struct timespec){ .tv_nsec = (long)xp_poll_pause_ns(start_ns) }, NULL);
+		pause_since(start_ns);
 	}
 	return -ECANCELED;
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "vgpu/clock.h"
 #include "vgpu/engine/commands.h"
 
 enum command_type {
@@ -95,7 +96,10 @@ static int run_command(struct xp_streamer *streamer, const struct xp_gpu_command
 	streamer->next += 4 * count;
 	if (!command->run || (command->opcode != XP_MI_SET_PREDICATE && streamer->skipping))
 		return 0;
-	return command->run(streamer, dw);
+	err = command->run(streamer, dw);
+	if (xp_bits(header, 31, 29) != TYPE_MI)
+		streamer->idle_since_ns = xp_clock_ns();
+	return err;
 }
 
 static int step(struct xp_streamer *streamer)

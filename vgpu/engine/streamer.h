@@ -30,6 +30,7 @@ struct xp_streamer {
 	uint64_t next;		 /* the address of the next command */
 	uint64_t return_address; /* 0 outside a second-level batch */
 	bool ended;
+	uint64_t idle_since_ns; /* the end of the last semaphore, or command that is not MI_ */
 	struct xp_error error;
 	struct {
 		uint64_t address;
