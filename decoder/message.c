@@ -144,9 +144,11 @@ static bool decode_lsc_data(const struct decoding *d, bool quad)
 	if (message->kind == XP_MESSAGE_ATOMIC &&
 	    (message->vector != 1 || message->transposed || message->memory_bytes < 2))
 		return false;
+	if (!message->memory_bytes)
+		return false;
 	if (message->transposed)
 		return d->inst->exec_size == 1 && message->memory_bytes == message->register_bytes;
-	return message->memory_bytes && message->vector && message->vector <= 8;
+	return message->vector && message->vector <= 8;
 }
 
 static bool decode_lsc(const struct decoding *d)
