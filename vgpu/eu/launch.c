@@ -28,21 +28,16 @@ struct run {
 	const struct xp_eu_options *options;
 	struct xp_eu_kernel *kernel;
 	struct xp_eu_payloads payloads;
+	uint32_t counts[3];
 	uint64_t groups, batch;
 	bool wants_help;
 	unsigned int member_count;
 	struct member *members[MAX_WORKERS];
 	struct member *_Atomic failed; /* the first to stop early */
-	_Alignas(64) _Atomic uint64_t next_group;
+	_Atomic uint64_t next_group;
 };
 
 static void *work(void *context);
-
-static uint32_t group_count(const struct xp_eu_launch *launch, unsigned int dimension)
-{
-	return MAX(launch->group_end[dimension], launch->group_start[dimension]) -
-	       launch->group_start[dimension];
-}
 
 static struct member *add_member(struct run *run, bool wait)
 {
@@ -114,9 +109,9 @@ static void run_groups(struct member *member)
 			uint64_t rest = group;
 
 			for (unsigned int i = 0; i < 3; i++) {
-				member->worker.group[i] = run->launch->group_start[i] +
-							  rest % group_count(run->launch, i);
-				rest /= group_count(run->launch, i);
+				member->worker.group[i] =
+					run->launch->group_start[i] + rest % run->counts[i];
+				rest /= run->counts[i];
 			}
 			xp_eu_run_group(&member->worker, poll);
 		}
@@ -166,8 +161,13 @@ static int run_members(struct run *run, struct xp_eu_result *result, struct xp_e
 	return err;
 }
 
-static int check_launch(const struct xp_eu_launch *launch, uint64_t *groups, struct xp_error *error)
+static int check_launch(struct run *run, struct xp_error *error)
 {
+	const struct xp_eu_launch *launch = run->launch;
+
+	for (unsigned int i = 0; i < 3; i++)
+		run->counts[i] =
+			MAX(launch->group_end[i], launch->group_start[i]) - launch->group_start[i];
 	if (launch->simd != 8 && launch->simd != 16 && launch->simd != 32)
 		return xp_fail(error, EINVAL, "a walker cannot be SIMD%u", launch->simd);
 	if (!launch->grf_count || launch->grf_count > XP_GRF_MAX_COUNT)
@@ -179,9 +179,9 @@ static int check_launch(const struct xp_eu_launch *launch, uint64_t *groups, str
 	if (launch->slm_bytes > MAX_SLM_BYTES)
 		return xp_fail(error, EINVAL, "a group cannot have %u bytes of local memory",
 			       launch->slm_bytes);
-	if (__builtin_mul_overflow((uint64_t)group_count(launch, 0) * group_count(launch, 1),
-				   group_count(launch, 2), groups) ||
-	    *groups > INT64_MAX)
+	if (__builtin_mul_overflow((uint64_t)run->counts[0] * run->counts[1], run->counts[2],
+				   &run->groups) ||
+	    run->groups > INT64_MAX)
 		return xp_fail(error, EINVAL, "the walker has too many groups");
 	return 0;
 }
@@ -192,7 +192,7 @@ int xp_eu_run(struct xp_eu *eu, const struct xp_eu_launch *launch,
 {
 	static const struct xp_eu_options defaults;
 	struct run run = { .eu = eu, .launch = launch, .options = options ?: &defaults };
-	int err = check_launch(launch, &run.groups, error);
+	int err = check_launch(&run, error);
 
 	*result = (struct xp_eu_result){ 0 };
 	err = err ?: xp_eu_acquire_kernel(eu, launch, run.options, &run.kernel, error);

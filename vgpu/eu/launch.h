@@ -83,7 +83,6 @@ struct xp_eu_launch {
 	uint32_t last_thread_mask; /* the (right) execution mask */
 	uint32_t slm_bytes;
 	uint32_t hardware_threads; /* eight for each EU; 0 stands for 512 */
-	bool retain_denormals;	   /* the interface descriptor's denorm mode */
 };
 
 /* A hardware thread. */

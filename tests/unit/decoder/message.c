@@ -123,8 +123,10 @@ static void spell_port(const struct xp_message *message, struct xp_buffer *out)
 	} else if (bytes < 4) {
 		xp_buffer_printf(out, " %ub|", 8 * bytes);
 	} else if (message->vector > 1) {
-		xp_buffer_printf(out, "%cword|x%u|", message->memory_bytes == 8 ? 'q' : 'd',
-				 message->vector);
+		xp_buffer_printf(out, "%cword|", message->memory_bytes == 8 ? 'q' : 'd');
+		/* IGA leaves out the vector of dc0's qword messages. */
+		if (message->memory_bytes == 4 || message->address_bytes == 8)
+			xp_buffer_printf(out, "x%u|", message->vector);
 	}
 }
 

@@ -66,7 +66,7 @@ static inline int machine_setup(void **state)
 	m->launch = (struct xp_eu_launch){
 		.platform = xp_platform_by_name("dg2"),
 		.memory = { machine_map, m },
-		.state = { BASE, BASE, BASE, BASE, BASE, BASE, STATES },
+		.state = { BASE, BASE, BASE, BASE, BASE, BASE, STATES, 0, 0 },
 		.payload = { .indirect_offset = INPUT, .cross_thread_bytes = INPUT_BYTES },
 		.simd = 16,
 		.grf_count = 128,

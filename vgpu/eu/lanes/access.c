@@ -181,7 +181,7 @@ static bool access_quickly(struct xp_eu_request *request, unsigned int count)
 void XP_EU_AT_LEVEL(xp_eu_access)(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
 	const struct xp_eu_send *send = step->data;
-	unsigned int count = send->message.transposed ? 1 : step->lanes;
+	unsigned int count = send->message.transposed ? 1 : MAX(step->lanes, 1);
 	struct xp_eu_request request;
 
 	request.lanes = xp_eu_enabled(thread, step);
