@@ -15,6 +15,9 @@ enum xp_message_kind {
 	XP_MESSAGE_END,
 };
 
+/* Local memory ignores the other bits of an address. The compiler tags pointers with them. */
+#define XP_LOCAL_ADDRESS_MASK 0xfffff
+
 /* What an address is relative to. */
 enum xp_address_model {
 	XP_ADDRESS_FLAT,

@@ -108,7 +108,8 @@ static void a_barrier_waits_for_the_whole_group(void **state)
 			      "(W) mov (1|M0) r20.0<1>:ud r0.8<0;1,0>:ub\n(W) shl (1|M0) "
 			      "r21.0<1>:ud r0.8<0;1,0>:ub 2:w\n"
 			      "(W) send.slm (1|M0) null r21 r20:1 0x0 0x02000504 {A@1,$0}\n" BARRIER
-				      BARRIER "(W) mov (1|M0) r22.0<1>:ud 0x0:ud\n(W) send.slm "
+				      BARRIER
+			      "(W) mov (1|M0) r22.0<1>:ud 0x10000000:ud\n(W) send.slm "
 			      "(1|M0) r10 r22 null:0 0x0 0x0220D500 {A@1,$1}\n"
 			      "(W) cmp (1|M0) (eq)f0.0 null<1>:ud r20.0<0;1,0>:ud "
 			      "0x0:ud\n(W&~f0.0) jmpi LZ\n" REPORT(8) "LZ:\n" END),

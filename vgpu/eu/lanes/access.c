@@ -39,13 +39,14 @@ static void find_offsets(struct xp_eu_request *request, unsigned int count)
 	uint64_t *restrict offsets = request->offsets;
 	int32_t offset = message->offset;
 	unsigned int shift = message->address_shift;
+	uint32_t mask = message->model == XP_ADDRESS_LOCAL ? XP_LOCAL_ADDRESS_MASK : UINT32_MAX;
 
 	if (message->address_bytes == 8)
 		for (unsigned int i = 0; i < count; i++)
 			offsets[i] = (((const uint64_t *)from)[i] + offset) & XP_EU_ADDRESS_MASK;
 	else if (message->address_bytes == 4)
 		for (unsigned int i = 0; i < count; i++)
-			offsets[i] = (((const uint32_t *)from)[i] << shift) + offset;
+			offsets[i] = ((((const uint32_t *)from)[i] << shift) + offset) & mask;
 	else
 		for (unsigned int i = 0; i < count; i++)
 			offsets[i] =
@@ -170,7 +171,7 @@ static bool access_quickly(struct xp_eu_request *request, unsigned int count)
 	struct stretch stretch = find_stretch(request, request->offsets[__builtin_ctz(lanes)]);
 
 	request->lanes &= xp_eu_low_bits(count);
-	if (holds_all(request, &stretch, count) &&
+	if (stretch.bytes && holds_all(request, &stretch, count) &&
 	    (message->kind == XP_MESSAGE_LOAD ? move(request, &stretch, count, true)
 					      : move(request, &stretch, count, false)))
 		return true;
