@@ -206,6 +206,23 @@ void xp_inst_footprint(const struct xp_platform *platform, const struct xp_inst 
 		add_flag(inst, 0, &out->writes);
 }
 
+static bool spans_overlap(const struct xp_span *a, const struct xp_span *b)
+{
+	return a->start < b->start + (b->count - 1) * b->stride + b->size &&
+	       b->start < a->start + (a->count - 1) * a->stride + a->size;
+}
+
+bool xp_accesses_overlap(const struct xp_accesses *a, const struct xp_accesses *b)
+{
+	if ((a->any_grf && b->count) || (b->any_grf && a->count))
+		return true;
+	for (unsigned int i = 0; i < a->count; i++)
+		for (unsigned int j = 0; j < b->count; j++)
+			if (spans_overlap(&a->spans[i], &b->spans[j]))
+				return true;
+	return false;
+}
+
 static bool uses_double(const struct xp_inst *inst)
 {
 	for (unsigned int i = 0; i < inst->src_count; i++)

@@ -45,6 +45,9 @@ struct xp_footprint {
 void xp_inst_footprint(const struct xp_platform *platform, const struct xp_inst *inst,
 		       struct xp_footprint *out);
 
+/* Whether they may share a byte. The gaps within a span count as part of it. */
+bool xp_accesses_overlap(const struct xp_accesses *a, const struct xp_accesses *b);
+
 /* Whether it completes out of order, and so takes a token. */
 bool xp_inst_takes_token(const struct xp_platform *platform, const struct xp_inst *inst);
 

@@ -140,7 +140,7 @@ static struct loan cheapest_loan(const struct xp_patch *patch, const struct xp_s
 	struct loan best = { .cost = COST_IMPOSSIBLE };
 
 	for (uint32_t i = block->first; i <= last && best.cost; i++) {
-		if (snippet->place == XP_PLACE_END
+		if (snippet->place == XP_PLACE_EXIT
 			    ? i == last
 			    : i == block->first || can_insert_before(&insts[i])) {
 			struct loan loan = loan_at(patch, snippet, i, &inflight);

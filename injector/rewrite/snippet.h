@@ -14,7 +14,8 @@
 enum xp_place {
 	XP_PLACE_START,	   /* of the block, but after its join */
 	XP_PLACE_ANYWHERE, /* wherever in the block registers are cheapest */
-	XP_PLACE_END,	   /* before the block's last instruction */
+	XP_PLACE_EXIT, /* before the block's last instruction, which ends the thread; last of all
+			  there */
 };
 
 /* Consecutive registers. A message may read more of them than the snippet writes. */

@@ -31,21 +31,6 @@ struct pass {
 	unsigned int pending_count;
 };
 
-static bool spans_overlap(const struct xp_span *a, const struct xp_span *b)
-{
-	return a->start < b->start + (b->count - 1) * b->stride + b->size &&
-	       b->start < a->start + (a->count - 1) * a->stride + a->size;
-}
-
-static bool accesses_overlap(const struct xp_accesses *a, const struct xp_accesses *b)
-{
-	for (unsigned int i = 0; i < a->count; i++)
-		for (unsigned int j = 0; j < b->count; j++)
-			if (spans_overlap(&a->spans[i], &b->spans[j]))
-				return true;
-	return false;
-}
-
 /* The scoreboard does not follow these; an access and the next instruction must both wait for all.
  */
 static bool uses_special_register(const struct xp_inst *inst)
@@ -92,8 +77,8 @@ static void wait_for_sends(struct pass *pass, const struct xp_regs *touched,
 static unsigned int distance_needed(const struct pass *pass, const struct xp_footprint *footprint)
 {
 	for (unsigned int i = 0; i < pass->pending_count; i++)
-		if (accesses_overlap(&pass->pending[i], &footprint->reads) ||
-		    accesses_overlap(&pass->pending[i], &footprint->writes))
+		if (xp_accesses_overlap(&pass->pending[i], &footprint->reads) ||
+		    xp_accesses_overlap(&pass->pending[i], &footprint->writes))
 			return i + 1;
 	/* Older ones are forgotten, so nothing may go past without waiting for them. */
 	return pass->pending_count == MAX_DISTANCE ? MAX_DISTANCE : 0;
@@ -159,14 +144,16 @@ static void add_instruction(struct pass *pass, struct xp_snippet_line *line, str
 	pass->borrows_pending |= is_borrowed(pass->patch, &touched);
 }
 
-static void release(struct pass *pass)
+/* A thread that is about to end needs none of its registers back, only the answers. */
+static void release(struct pass *pass, bool at_end)
 {
 	struct xp_regs all;
 
 	memset(&all, 0xff, sizeof(all));
 	if (pass->sent && xp_regs_overlap(&pass->inflight.writing[pass->token], &all))
 		wait_for_token(pass, pass->token, XP_TOKEN_DST);
-	else if (pass->sent && xp_regs_overlap(&pass->inflight.reading[pass->token], &all))
+	else if (pass->sent && !at_end &&
+		 xp_regs_overlap(&pass->inflight.reading[pass->token], &all))
 		wait_for_token(pass, pass->token, XP_TOKEN_SRC);
 	if (pass->borrows_pending)
 		xp_snippet_lines_add(&pass->out, "(W) sync.nop null {%s@1}",
@@ -192,7 +179,7 @@ void xp_add_waits(const struct xp_patch *patch, struct xp_snippet *snippet,
 				special ? XP_PIPE_ALL : forced);
 		forced = special ? XP_PIPE_ALL : XP_PIPE_NONE;
 	}
-	release(&pass);
+	release(&pass, snippet->place == XP_PLACE_EXIT);
 	xp_array_free(&snippet->lines);
 	snippet->lines = pass.out;
 }

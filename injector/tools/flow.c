@@ -200,8 +200,7 @@ static void measure(struct graph *g, uint32_t block)
 {
 	struct xp_flow_block *flow = &g->flow->blocks[block];
 
-	/* Only the lanes tell whether a thread that may have none is to be counted. */
-	if (g->quantity == XP_QUANTITY_LANES || flow->may_be_empty)
+	if (g->quantity == XP_QUANTITY_LANES)
 		flow->measure = XP_MEASURE_BOTH;
 	else
 		flow->measure = MAX(flow->measure, XP_MEASURE_THREADS);
