@@ -1,0 +1,310 @@
+/* SPDX-License-Identifier: MIT */
+/* agent_ze MODULE SCENARIO...: uses Level Zero in the ways that the agent must bear. */
+#include "tests/programs/agent_ze.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define QUEUES 3
+
+static void run_collatz(uint32_t first)
+{
+	uint32_t *steps = host_memory();
+	ze_kernel_handle_t kernel = make_kernel("collatz", steps, first);
+	ze_command_queue_handle_t queue = make_queue();
+	ze_command_list_handle_t list = make_list();
+
+	launch(list, kernel, NULL);
+	CHECK(zeCommandListClose(list));
+	run_list(queue, list);
+	check_collatz(steps, ITEMS, first);
+	CHECK(zeCommandListDestroy(list));
+	CHECK(zeCommandQueueDestroy(queue));
+	CHECK(zeKernelDestroy(kernel));
+	CHECK(zeMemFree(context, steps));
+}
+
+static void once(void)
+{
+	run_collatz(1);
+}
+
+/* One list, run five times with a wait after each. */
+static void rerun(void)
+{
+	uint32_t *steps = host_memory(), *copy = host_memory(), zero = 0;
+	ze_command_queue_handle_t queue = make_queue();
+	ze_command_list_handle_t list = make_list();
+
+	CHECK(zeCommandListAppendMemoryFill(list, steps, &zero, sizeof(zero), BYTES, NULL, 0,
+					    NULL));
+	barrier(list);
+	launch(list, make_kernel("collatz", steps, 7), NULL);
+	barrier(list);
+	CHECK(zeCommandListAppendMemoryCopy(list, copy, steps, BYTES, NULL, 0, NULL));
+	CHECK(zeCommandListClose(list));
+	for (int i = 0; i < 5; i++) {
+		memset(copy, 0, BYTES);
+		run_list(queue, list);
+		check_collatz(copy, ITEMS, 7);
+	}
+}
+
+/* One list, submitted five times while an event holds back its first run. */
+static void back_to_back(void)
+{
+	uint32_t *steps = host_memory();
+	ze_event_handle_t gate = make_event(0);
+	ze_command_queue_handle_t queue = make_queue();
+	ze_command_list_handle_t list = make_list();
+
+	CHECK(zeCommandListAppendWaitOnEvents(list, 1, &gate));
+	launch(list, make_kernel("collatz", steps, 3), NULL);
+	CHECK(zeCommandListClose(list));
+	for (int i = 0; i < 5; i++)
+		submit(queue, list);
+	CHECK(zeEventHostSignal(gate));
+	CHECK(zeCommandQueueSynchronize(queue, UINT64_MAX));
+	check_collatz(steps, ITEMS, 3);
+}
+
+/* Four launches: the program waits on, resets and times its own events. */
+static void immediate(void)
+{
+	ze_event_handle_t events[] = { make_event(0),
+				       make_event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP) };
+	ze_command_list_handle_t list = make_immediate_list();
+	ze_kernel_timestamp_result_t stamps;
+	uint32_t *steps = host_memory();
+
+	for (uint32_t i = 0; i < 4; i++) {
+		ze_event_handle_t event = events[i % 2];
+
+		CHECK(zeEventHostReset(event));
+		EXPECT(zeEventQueryStatus(event) == ZE_RESULT_NOT_READY);
+		launch(list, make_kernel("collatz", steps, 10 + i), event);
+		CHECK(zeEventHostSynchronize(event, UINT64_MAX));
+		check_collatz(steps, ITEMS, 10 + i);
+	}
+	CHECK(zeEventQueryKernelTimestamp(events[1], &stamps));
+	EXPECT(stamps.global.kernelEnd != stamps.global.kernelStart);
+}
+
+/* Four launches: a list that resets the event of its first on the device, run twice. */
+static void device_reset(void)
+{
+	ze_event_handle_t event = make_event(0);
+	uint32_t *a = host_memory(), *b = host_memory();
+	ze_command_queue_handle_t queue = make_queue();
+	ze_command_list_handle_t list = make_list();
+
+	launch(list, make_kernel("collatz", a, 20), event);
+	CHECK(zeCommandListAppendWaitOnEvents(list, 1, &event));
+	CHECK(zeCommandListAppendEventReset(list, event));
+	launch(list, make_kernel("collatz", b, 30), NULL);
+	CHECK(zeCommandListClose(list));
+	for (int i = 0; i < 2; i++) {
+		run_list(queue, list);
+		EXPECT(zeEventQueryStatus(event) == ZE_RESULT_NOT_READY);
+	}
+	check_collatz(a, ITEMS, 20);
+	check_collatz(b, ITEMS, 30);
+}
+
+/* The same kernel on several queues, all let go at once. */
+static void overlap(void)
+{
+	ze_command_queue_handle_t queues[QUEUES];
+	ze_event_handle_t gate = make_event(0);
+	uint32_t *steps[QUEUES];
+
+	for (uint32_t i = 0; i < QUEUES; i++) {
+		ze_command_list_handle_t list = make_list();
+
+		queues[i] = make_queue();
+		steps[i] = host_memory();
+		CHECK(zeCommandListAppendWaitOnEvents(list, 1, &gate));
+		for (int j = 0; j < 4; j++)
+			launch(list, make_kernel("collatz", steps[i], 100 * i + 1), NULL);
+		CHECK(zeCommandListClose(list));
+		submit(queues[i], list);
+	}
+	CHECK(zeEventHostSignal(gate));
+	for (uint32_t i = 0; i < QUEUES; i++) {
+		CHECK(zeCommandQueueSynchronize(queues[i], UINT64_MAX));
+		check_collatz(steps[i], ITEMS, 100 * i + 1);
+	}
+}
+
+/* Four launches, by the other calls. */
+static void other_calls(void)
+{
+	uint32_t *sizes = host_memory(), *steps[4];
+	ze_group_count_t *counts = (ze_group_count_t *)sizes;
+	ze_command_list_handle_t list = make_list();
+	ze_kernel_handle_t kernels[4];
+
+	for (uint32_t i = 0; i < 4; i++)
+		kernels[i] = make_kernel("collatz", steps[i] = host_memory(), 40 + i);
+	counts[0] = counts[1] = groups;
+	sizes[ITEMS - 1] = 2;
+	CHECK(zeCommandListAppendLaunchKernelIndirect(list, kernels[0], counts, NULL, 0, NULL));
+	CHECK(zeCommandListAppendLaunchMultipleKernelsIndirect(
+		list, 2, kernels + 1, &sizes[ITEMS - 1], counts, NULL, 0, NULL));
+	CHECK(zeCommandListClose(list));
+	run_list(make_queue(), list);
+	list = make_list();
+	CHECK(zeCommandListAppendLaunchCooperativeKernel(list, kernels[3], &groups, NULL, 0, NULL));
+	CHECK(zeCommandListClose(list));
+	run_list(make_queue(), list);
+	for (uint32_t i = 0; i < 4; i++)
+		check_collatz(steps[i], ITEMS, 40 + i);
+}
+
+/* Writes `total` from the host, adds to it in one kernel and reads it in another. */
+static void variables(void)
+{
+	uint32_t *out = host_memory(), *start = host_memory();
+	ze_command_list_handle_t list = make_list();
+	void *total;
+
+	*start = 5;
+	CHECK(zeModuleGetGlobalPointer(module, "total", NULL, &total));
+	CHECK(zeCommandListAppendMemoryCopy(list, total, start, sizeof(*start), NULL, 0, NULL));
+	barrier(list);
+	launch(list, make_kernel("add_total", out, 2), NULL);
+	barrier(list);
+	launch(list, make_kernel("get_total", out, 1), NULL);
+	CHECK(zeCommandListClose(list));
+	run_list(make_queue(), list);
+	EXPECT(out[0] == 5 + 2 * ITEMS + 1);
+}
+
+/* Prints all that could give the agent away. */
+static void identity(void)
+{
+	ze_kernel_desc_t twin = { ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = "collatz__xp" };
+	ze_kernel_properties_t properties = { .stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES };
+	ze_kernel_handle_t kernel = make_kernel("collatz", NULL, 1);
+	static uint8_t binary[1 << 20];
+	const char *names[8];
+	uint32_t count = XP_COUNT_OF(names);
+	char name[8];
+	size_t size = 0;
+	void *pointer;
+
+	CHECK(zeModuleGetKernelNames(module, &count, names));
+	for (uint32_t i = 0; i < count; i++)
+		printf("kernel %s\n", names[i]);
+	CHECK(zeKernelGetName(kernel, &size, NULL));
+	EXPECT(size == sizeof(name));
+	CHECK(zeKernelGetName(kernel, &size, name));
+	CHECK(zeKernelGetProperties(kernel, &properties));
+	printf("%s: %u arguments, subgroups of %u\n", name, properties.numKernelArgs,
+	       properties.maxSubgroupSize);
+	CHECK(zeModuleGetNativeBinary(module, &size, NULL));
+	EXPECT(size <= sizeof(binary));
+	CHECK(zeModuleGetNativeBinary(module, &size, binary));
+	print_checksum("binary", binary, size);
+	printf("twin: %#x\n", zeKernelCreate(module, &twin, &kernel));
+	printf("counters: %#x\n",
+	       zeModuleGetGlobalPointer(module, "__xp_counters", NULL, &pointer));
+}
+
+/* Four launches, from two loads of the module in two contexts, all of it destroyed. */
+static void reload(void)
+{
+	for (uint32_t i = 0; i < 2; i++) {
+		run_collatz(50 + i);
+		run_collatz(60 + i);
+		CHECK(zeModuleDestroy(module));
+		CHECK(zeContextDestroy(context));
+		open_context();
+	}
+}
+
+static void *thread_main(void *first)
+{
+	for (int i = 0; i < 5; i++)
+		run_collatz((uintptr_t)first + i);
+	return NULL;
+}
+
+static void threads(void)
+{
+	pthread_t ids[4];
+
+	for (uintptr_t i = 0; i < XP_COUNT_OF(ids); i++)
+		CHECK(pthread_create(&ids[i], NULL, thread_main, (void *)(100 * i + 1)));
+	for (size_t i = 0; i < XP_COUNT_OF(ids); i++)
+		CHECK(pthread_join(ids[i], NULL));
+}
+
+static void close_files(void)
+{
+	char path[32], target[64];
+
+	/* As a daemon does, but sparing the runtime's own. */
+	for (int fd = 3; fd < 256; fd++) {
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+		if (readlink(path, target, sizeof(target)) > 0 &&
+		    strncmp(target, "/dev/dri", 8) != 0)
+			close(fd);
+	}
+}
+
+static void late(void)
+{
+	atexit(once);
+}
+
+static void die(void)
+{
+	raise(SIGKILL);
+}
+
+/* Lets the test act in the middle of a run. */
+static void prompt(void)
+{
+	printf("waiting\n");
+	fflush(stdout);
+	getchar();
+}
+
+static void new_module(void)
+{
+	module = load_module();
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario scenarios[] = {
+		{ "once", once },
+		{ "rerun", rerun },
+		{ "back-to-back", back_to_back },
+		{ "immediate", immediate },
+		{ "device-reset", device_reset },
+		{ "overlap", overlap },
+		{ "other-calls", other_calls },
+		{ "variables", variables },
+		{ "identity", identity },
+		{ "reload", reload },
+		{ "threads", threads },
+		{ "close-files", close_files },
+		{ "late", late },
+		{ "die", die },
+		{ "prompt", prompt },
+		{ "new-module", new_module },
+		{ 0 },
+	};
+	uint32_t count = 1;
+
+	EXPECT(argc > 2);
+	module_bytes = read_whole(argv[1]);
+	CHECK(zeInit(ZE_INIT_FLAG_GPU_ONLY));
+	CHECK(zeDriverGet(&count, &driver));
+	open_context();
+	run_scenarios(scenarios, argv + 2);
+	return 0;
+}
