@@ -13,6 +13,7 @@ FIGURES = ("threads", "instructions", "lane_instructions")
 def query(recording, sql):
     with contextlib.closing(sqlite3.connect(recording)) as database:
         database.row_factory = sqlite3.Row
+        database.text_factory = lambda text: text.decode(errors="replace")
         return [dict(row) for row in database.execute(sql)]
 
 
