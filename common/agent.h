@@ -17,6 +17,8 @@
 #define XP_AGENT_LIBRARY "libxeprobe-agent.so"
 /* Holds the socket's name in the abstract namespace. */
 #define XP_AGENT_SOCKET_VARIABLE "XEPROBE_SOCKET"
+/* Set where it is xeprobe, not the user, who has asked the compiler for zebins. */
+#define XP_AGENT_ZEBIN_VARIABLE "XEPROBE_ASKED_FOR_ZEBINS"
 #define XP_AGENT_VERSION 1
 #define XP_AGENT_SOURCE_MAX_BYTES (16u << 20)
 

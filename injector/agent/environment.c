@@ -27,13 +27,9 @@ XP_HOOK char *getenv(const char *name)
 {
 	XP_KEEP_ERRNO;
 	static char yes[] = "1";
-	char *value = look_up(name);
 
 	if (!strcmp(name, "ZE_ENABLE_TRACING_LAYER") && look_up(XP_AGENT_SOCKET_VARIABLE) &&
 	    xp_ze_attach(__builtin_return_address(0)))
 		return yes;
-	/* Older compilers deliver patch tokens unless they are asked for a zebin. */
-	if (!value && !strcmp(name, "IGC_EnableZEBinary") && look_up(XP_AGENT_SOCKET_VARIABLE))
-		return yes;
-	return value;
+	return look_up(name);
 }

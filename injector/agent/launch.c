@@ -15,7 +15,6 @@
 #define LONG_PATIENCE_NS (30 * XP_SECOND_NS)
 /* For the next launch to end, where the program leaves work behind that may never start. */
 #define LAUNCH_PATIENCE_NS (10 * XP_SECOND_NS)
-#define EXIT_HANDLER_KERNELS 1024
 
 /* Any thread may append to these lists; only the turn removes. */
 static TAILQ_HEAD(, xp_stream) busy = TAILQ_HEAD_INITIALIZER(busy);
@@ -77,20 +76,27 @@ static void settle_at_exit(void)
 	xp_turn_end();
 }
 
-/*
- * Exit handlers run in reverse order, and the agent's must run while the runtime is whole. A
- * runtime sets up more of itself as it meets new work, so the handler is added again and again:
- * at each doubling of the launches, and for each new kernel among the first.
- */
-static void renew_exit_handler(uint64_t launch, uint32_t kernel)
+static void add_exit_handler(__attribute__((unused)) void *nothing)
 {
-	static _Atomic uint32_t newest_kernel;
-	bool is_new = kernel > newest_kernel && kernel <= EXIT_HANDLER_KERNELS;
-
-	if (is_new)
-		newest_kernel = kernel;
-	if (is_new || powerof2(launch))
+	if (submitted && !is_exiting)
 		atexit(settle_at_exit);
+}
+
+/* What C++ compilers use for the destructors of thread-local objects. */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *library);
+extern void *__dso_handle;
+
+/*
+ * The agent's exit handler must run first, while the runtime and the program's contexts are whole,
+ * so it must be added last. exit() destroys its thread's objects just before it runs the handlers.
+ */
+__attribute__((constructor)) void xp_launches_watch_exit(void)
+{
+	static _Thread_local bool is_watching;
+
+	if (!is_watching)
+		__cxa_thread_atexit_impl(add_exit_handler, NULL, &__dso_handle);
+	is_watching = true;
 }
 
 void xp_launch_submit(struct xp_launch *launch, struct xp_stream *stream, uint64_t call_start_ns,
@@ -98,7 +104,6 @@ void xp_launch_submit(struct xp_launch *launch, struct xp_stream *stream, uint64
 {
 	struct xp_agent_launch *event = &launch->event;
 	uint64_t number;
-	uint32_t kernel;
 
 	event->call_start_ns = call_start_ns;
 	event->call_end_ns = call_end_ns;
@@ -113,9 +118,10 @@ void xp_launch_submit(struct xp_launch *launch, struct xp_stream *stream, uint64
 	STAILQ_INSERT_TAIL(&stream->launches, launch, in_stream);
 	in_flight++;
 	number = event->number;
-	kernel = event->kernel;
 	xp_unlock();
-	renew_exit_handler(number, kernel);
+	/* For an exit() in a thread that the agent has never seen. */
+	if (powerof2(number))
+		add_exit_handler(NULL);
 }
 
 /* Ends the first launch of the stream, and returns the one after it. */

@@ -60,4 +60,7 @@ void xp_launches_tidy(void);
 /* With the turn: waits for the work of a context, or of all if NULL, and reads its counters. */
 void xp_launches_settle(const void *context);
 
+/* Call it in each thread that uses the runtime. */
+void xp_launches_watch_exit(void);
+
 void xp_launches_forget(void);

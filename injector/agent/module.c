@@ -100,17 +100,19 @@ void xp_module_plan(struct xp_module *module, const struct xp_buffer *binary, co
 	xp_buffer_free(&answer);
 }
 
-bool xp_module_set_counters(struct xp_module *module, const void *counters, size_t bytes)
+void xp_module_set_shadow(struct xp_module *module, const void *counters, size_t bytes)
 {
 	uint64_t first = (uintptr_t)counters, last = first + module->counters_bytes - 1;
 
+	module->has_shadow = true;
+	if (!module->counters_bytes)
+		return;
 	if (!counters || bytes < module->counters_bytes)
 		xp_error_set(&module->failure, "the runtime gave the counters too little room");
 	else if (first >> 32 != last >> 32)
 		xp_error_set(&module->failure, "the counters lie across a multiple of 4 GiB");
 	else
 		module->counters = counters;
-	return module->counters;
 }
 
 struct xp_kernel *xp_module_kernel(struct xp_module *module, const char *name)
@@ -129,9 +131,11 @@ struct xp_kernel *xp_module_kernel(struct xp_module *module, const char *name)
 
 const char *xp_kernel_shadow_name(const struct xp_kernel *kernel)
 {
-	if (!kernel->module->counters || !kernel->is_planned)
+	if (!kernel->module->has_shadow || !kernel->is_planned)
 		return NULL;
-	return kernel->twin_name && !kernel->is_unreadable ? kernel->twin_name : kernel->name;
+	return kernel->module->counters && kernel->twin_name && !kernel->is_unreadable
+		       ? kernel->twin_name
+		       : kernel->name;
 }
 
 void xp_kernel_give_up_twin(struct xp_kernel *kernel, const char *call, int code)

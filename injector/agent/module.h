@@ -51,7 +51,8 @@ struct xp_module {
 	unsigned int generation;
 	struct xp_error failure; /* why it has no shadow; "" if the collector's plan says why */
 	uint32_t counters_bytes;
-	const char *counters; /* on the device; NULL without a shadow */
+	const char *counters; /* on the device; NULL if no twin may run */
+	bool has_shadow;
 	_Atomic unsigned int references;
 	_Atomic bool is_released; /* by the program */
 	SLIST_ENTRY(xp_module) in_dead;
@@ -64,8 +65,8 @@ void xp_module_init(struct xp_module *module, const struct xp_module_api *api, v
 void xp_module_plan(struct xp_module *module, const struct xp_buffer *binary, const char *source,
 		    struct xp_buffer *rewritten);
 
-/* Takes the address of the shadow's counters. False, with the reason kept, if they are unfit. */
-bool xp_module_set_counters(struct xp_module *module, const void *counters, size_t bytes);
+/* The shadow is loaded, with its counters, if it has any, at that address. */
+void xp_module_set_shadow(struct xp_module *module, const void *counters, size_t bytes);
 
 /* The kernel of that name, added if the plan lacks it. NULL when memory runs out. */
 struct xp_kernel *xp_module_kernel(struct xp_module *module, const char *name);

@@ -32,13 +32,13 @@ class RecordingCase(TestCase):
 
     def simulate(self, *command, sim=(), env=None, **options):
         return run(*self.prefix, XEPROBE, "sim", *self.device, *sim, "--", *command,
-                   env={**self.env, **(env or {})}, **options)
+                   env={**self.env, **(env or {})}, timeout=120, **options)
 
-    def record(self, *command, options=(), **more):
+    def record(self, *command, options=(), wrapper=(), **more):
         """Sets self.recording, and returns the finished command."""
         self.recording = next(self.names)
-        return self.simulate(XEPROBE, "record", "-o", self.recording, *options, "--", *command,
-                             **more)
+        return self.simulate(*wrapper, XEPROBE, "record", "-o", self.recording, *options, "--",
+                             *command, **more)
 
     def kernels(self):
         return {row["kernel"]: row for row in view(self.recording, "kernels")}
@@ -53,15 +53,16 @@ class RecordingCase(TestCase):
 
     def assert_exact(self, *command, options=(), launches=None, **more):
         """Checks output and totals against the plain run. Returns its launches of those kernels."""
-        truth_file = next(self.names)
-        plain = self.simulate(*command, sim=("--truth", truth_file), **more)
-        recorded = self.record(*command, options=options, **more)
+        plain_truth, recorded_truth = next(self.names), next(self.names)
+        plain = self.simulate(*command, sim=("--truth", plain_truth), **more)
+        recorded = self.record(*command, options=options, sim=("--truth", recorded_truth), **more)
         self.assertEqual(recorded.stdout, plain.stdout)
         self.assertEqual(self.notes(), [])
         self.assertEqual(query(self.recording, "SELECT * FROM process_kernels "
                                "WHERE reason NOTNULL OR NOT instrumented"), [])
-        codes = {launch["code"] for launch in self.launches()}
-        truth = [line for line in json_lines(truth_file) if line["code"] in codes]
+        # The runtime's own copy kernels are the only code that runs in both.
+        in_both = {line["code"] for line in json_lines(recorded_truth)}
+        truth = [line for line in json_lines(plain_truth) if line["code"] not in in_both]
         expected, counted = collections.Counter(), collections.Counter()
         for name in FIGURES:
             expected[name] = sum(line[name] for line in truth)

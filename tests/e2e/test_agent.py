@@ -14,10 +14,13 @@ PER_LAUNCH = ("--per-launch",)
 
 
 def setUpModule():
-    global binaries, SPIRV, ZEBIN
+    global binaries, ONE_KERNEL, SPIRV, ZEBIN
     binaries = tempfile.TemporaryDirectory(prefix="xeprobe-test-")
     ZEBIN = compile_kernels(SOURCE, Path(binaries.name) / "agent", "-cl-std=CL3.0")
     SPIRV = Path(f"{ZEBIN}.spv")
+    # Debian 12's runtime cannot rebuild a program with variables, nor give lines for two kernels.
+    ONE_KERNEL = Path(binaries.name) / "collatz.cl"
+    ONE_KERNEL.write_text("kernel" + SOURCE.read_text().split("\nkernel")[1])
 
 
 def tearDownModule():
@@ -45,9 +48,7 @@ class Library(TestCase):
     def test_does_nothing_without_a_collector(self):
         env = {**POCL_ONLY, "LD_PRELOAD": str(AGENT), "OPENCL_LAYERS": str(AGENT),
                "XEPROBE_SOCKET": f"xeprobe-test-{self.dir.name}"}
-        (self.dir / "k.cl").write_text(SOURCE.read_text().split("kernel void add_total")[0]
-                                       .replace("global uint total = 1000;", ""))
-        done = run(*opencl("start", "once", source=self.dir / "k.cl"), env=env)
+        done = run(*opencl("start", "once", source=ONE_KERNEL), env=env)
         self.assertEqual(done.stdout, "start: correct\nonce: correct\n")
 
 
@@ -98,9 +99,9 @@ class LevelZero(RecordingCase):
                          {"add_total": True, "get_total": False})
         self.assertIsNone(self.kernels()["get_total"]["instructions"])
 
-    def test_threads_closed_files_and_launches_during_exit(self):
-        self.assert_exact(*level_zero("late", "close-files", "new-module", "threads"), launches=21)
-        self.assertEqual(len({row["tid"] for row in self.launches()}), 5)
+    def test_threads_closed_files_and_a_context_destroyed_during_exit(self):
+        self.assert_exact(*level_zero("close-files", "new-module", "threads", "late"), launches=20)
+        self.assertEqual(len({row["tid"] for row in self.launches()}), 4)
 
     def test_a_loader_opened_with_dlopen(self):
         self.record(PROGRAMS / "agent_dlopen")
@@ -127,7 +128,8 @@ class LevelZero(RecordingCase):
 class OpenCL(RecordingCase):
     def test_each_launch_of_programs_built_in_every_way(self):
         truth = self.assert_exact(*opencl("start", "once", "profiling", "rebuilt", "once", "linked",
-                                          "once", "from-binary", "once"), options=PER_LAUNCH)
+                                          "once", "from-binary", "once", source=ONE_KERNEL),
+                                  options=PER_LAUNCH)
         self.assertEqual(list(map(figures, self.launches())), list(map(figures, truth)))
         self.assertEqual(len(truth), 6)
         self.assert_timed(self.launches())
@@ -142,7 +144,16 @@ class OpenCL(RecordingCase):
         self.assert_timed(self.launches())
 
     def test_the_program_sees_its_own_program(self):
-        self.assert_exact(*opencl("start", "identity", "variables"))
+        self.assert_exact(*opencl("start", "variables", "binary"))
+
+    def test_asking_for_zebins_changes_no_answer(self):
+        unset, command = ("env", "-u", "IGC_EnableZEBinary"), opencl("start", "identity", "once")
+        self.assertEqual(self.record(*command, wrapper=unset).stdout,
+                         self.simulate(*unset, *command).stdout)
+        self.assertGreater(self.kernels()["collatz"]["instructions"], 0)
+
+    def test_launches_in_exit_handlers(self):
+        self.assert_exact(*opencl("start", "once", "once", "late"), launches=3)
 
     def test_threads_and_a_program_released_with_its_launch_in_flight(self):
         self.assert_exact(*opencl("start", "threads", "abandon"), launches=21)
@@ -161,8 +172,7 @@ class OpenCL(RecordingCase):
         self.assertEqual(len(query(self.recording, "SELECT * FROM modules")), 1)
 
     def test_source_text_is_kept_and_other_devices_are_only_timed(self):
-        source = self.dir / "k.cl"
-        source.write_text("kernel" + SOURCE.read_text().split("\nkernel")[1])
+        source = ONE_KERNEL
         self.record(*opencl("start", "once", source=source))
         self.assertEqual([row["text"] for row in query(self.recording, "SELECT text FROM sources")],
                          [source.read_text()])

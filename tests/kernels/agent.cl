@@ -11,7 +11,7 @@ kernel void collatz(global uint *steps, uint first)
 	steps[get_global_id(0)] = count;
 }
 
-kernel void add_total(global uint *unused, uint amount)
+kernel void add_total(global const volatile uint *restrict unused, uint amount)
 {
 	atomic_add(&total, amount);
 }

@@ -190,7 +190,7 @@ static void variables(void)
 
 static void print_kernel(cl_kernel kernel)
 {
-	char name[64], argument[64] = "";
+	char name[64];
 	cl_program owner;
 	cl_uint references;
 
@@ -199,15 +199,23 @@ static void print_kernel(cl_kernel kernel)
 	CHECK(clGetKernelInfo(kernel, CL_KERNEL_REFERENCE_COUNT, sizeof(references), &references,
 			      NULL));
 	EXPECT(owner == program);
-	clGetKernelArgInfo(kernel, 1, CL_KERNEL_ARG_NAME, sizeof(argument), argument, NULL);
-	printf("kernel %s(%s), %u references\n", name, argument, references);
+	printf("kernel %s, %u references\n", name, references);
+	for (cl_uint i = 0; i < 3; i++)
+		for (cl_uint what = CL_KERNEL_ARG_ADDRESS_QUALIFIER; what <= CL_KERNEL_ARG_NAME;
+		     what++) {
+			unsigned char value[64];
+			size_t size = 0;
+
+			result = clGetKernelArgInfo(kernel, i, what, sizeof(value), value, &size);
+			printf("argument %u, %#x: %d", i, what, result);
+			print_checksum("", value, size);
+		}
 }
 
 /* Prints all that could give the agent away. */
 static void identity(void)
 {
-	static unsigned char binary[1 << 20];
-	cl_kernel kernels[8];
+	cl_kernel kernels[3];
 	char names[256];
 	cl_uint count;
 
@@ -217,10 +225,17 @@ static void identity(void)
 		print_kernel(kernels[i]);
 	print_kernel(MADE(clCloneKernel(kernels[1], &result)));
 	CHECK(clGetProgramInfo(program, CL_PROGRAM_KERNEL_NAMES, sizeof(names), names, NULL));
-	print_checksum(names, binary, get_binary(binary, sizeof(binary)));
+	printf("%s\n", names);
 	clCreateKernel(program, "collatz__xp", &result);
 	printf("twin: %d\n", result);
 	printf("build with kernels: %d\n", clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+}
+
+static void print_binary(void)
+{
+	static unsigned char binary[1 << 20];
+
+	print_checksum("binary", binary, get_binary(binary, sizeof(binary)));
 }
 
 /* Two launches, each with the program's event: on a queue without profiling, and on one with. */
@@ -293,6 +308,11 @@ static void threads(void)
 		CHECK(pthread_join(ids[i], NULL));
 }
 
+static void late(void)
+{
+	atexit(once);
+}
+
 /* Both go on with the scenarios that follow, the parent once the child is done. */
 static void split(void)
 {
@@ -316,10 +336,12 @@ int main(int argc, char **argv)
 		{ "overlap", overlap },
 		{ "variables", variables },
 		{ "identity", identity },
+		{ "binary", print_binary },
 		{ "profiling", profiling },
 		{ "copies", copies },
 		{ "abandon", abandon },
 		{ "threads", threads },
+		{ "late", late },
 		{ "fork", split },
 		{ 0 },
 	};

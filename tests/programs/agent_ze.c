@@ -186,7 +186,7 @@ static void identity(void)
 {
 	ze_kernel_desc_t twin = { ZE_STRUCTURE_TYPE_KERNEL_DESC, .pKernelName = "collatz__xp" };
 	ze_kernel_properties_t properties = { .stype = ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES };
-	ze_kernel_handle_t kernel = make_kernel("collatz", NULL, 1);
+	ze_kernel_handle_t kernel = make_kernel("collatz", host_memory(), 1);
 	static uint8_t binary[1 << 20];
 	const char *names[8];
 	uint32_t count = XP_COUNT_OF(names);
@@ -254,9 +254,16 @@ static void close_files(void)
 	}
 }
 
+static void destroy_context(void)
+{
+	CHECK(zeModuleDestroy(module));
+	CHECK(zeContextDestroy(context));
+}
+
+/* The tracing layer does not show the calls of exit handlers. */
 static void late(void)
 {
-	atexit(once);
+	atexit(destroy_context);
 }
 
 static void die(void)

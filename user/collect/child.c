@@ -113,6 +113,11 @@ int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct x
 		snprintf(alias, sizeof(alias), "/proc/%d/fd/%d", getpid(), child->agent_fd);
 		agent = alias;
 	}
+	/* Older compilers deliver patch tokens otherwise. */
+	if (!getenv("IGC_EnableZEBinary") &&
+	    (set_variable(child, "IGC_EnableZEBinary", "", "1") ||
+	     set_variable(child, XP_AGENT_ZEBIN_VARIABLE, "", "1")))
+		return xp_fail_memory(error);
 	/* AddressSanitizer would refuse to start behind a preloaded library. */
 	if (set_variable(child, XP_AGENT_SOCKET_VARIABLE, "", socket_name) ||
 	    extend_variable(child, "LD_PRELOAD", agent) ||

@@ -50,16 +50,16 @@ static void load_shadow(struct xp_ze_module *module, const ze_module_create_para
 	ze_result_t result = xp_ze.zeModuleCreate(*call->phContext, *call->phDevice, &description,
 						  &shadow, NULL);
 
-	if (!result) {
+	if (!result)
 		module->shadow = shadow;
+	if (!result && module->module.counters_bytes)
 		result = xp_ze.zeModuleGetGlobalPointer(shadow, XP_COUNTERS_SYMBOL, &size,
 							&counters);
-	}
 	if (result)
 		xp_error_set(&module->module.failure,
 			     "the runtime refused the patched module: error %#x", result);
 	else
-		xp_module_set_counters(&module->module, counters, size);
+		xp_module_set_shadow(&module->module, counters, size);
 }
 
 static void remember_module(struct xp_ze_module *module, const ze_module_create_params_t *call)
@@ -122,7 +122,7 @@ static ze_module_handle_t running_module(ze_module_handle_t handle)
 	XP_ZE_WITH_TURN;
 	const struct xp_ze_module *module = xp_index_find(&modules, handle, struct xp_ze_module);
 
-	return module && module->module.counters ? module->shadow : handle;
+	return module && module->module.has_shadow ? module->shadow : handle;
 }
 
 XP_ZE_BEFORE(ModuleGetGlobalPointer, ze_module_get_global_pointer_params_t)

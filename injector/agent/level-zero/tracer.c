@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "injector/agent/session.h"
+#include "injector/agent/launch.h"
 
 #define LAYER "libze_tracing_layer.so.1"
 
@@ -18,6 +18,7 @@ _Thread_local bool xp_ze_has_failed;
 
 bool xp_ze_is_tracing(void)
 {
+	xp_launches_watch_exit();
 	return !xp_turn_is_mine() && xp_session_start();
 }
 

@@ -68,6 +68,7 @@ static void destroy(struct xp_module *module)
 	}
 	SLIST_FOREACH(kernel, &module->kernels, in_module)
 	free(kernel->copy);
+	free(program->argument_info);
 	free(program);
 }
 

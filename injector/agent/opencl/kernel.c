@@ -3,6 +3,8 @@
  * The program's kernel handle is the twin's, so arguments reach it by any route and a launch costs
  * nothing more. The original stays behind it, answers all questions, and keeps its program alive.
  */
+#include <string.h>
+
 #include "injector/agent/opencl/layer.h"
 
 struct handle {
@@ -105,13 +107,33 @@ static cl_kernel create_kernel(cl_program program, const char *name, cl_int *res
 	return original ? adopt(program, original) : NULL;
 }
 
+static cl_int create_named(cl_program program, char *names, cl_kernel *kernels)
+{
+	cl_int result = CL_SUCCESS;
+
+	for (char *name; !result && (name = strsep(&names, ";"));)
+		*kernels++ = create_kernel(program, name, &result);
+	return result;
+}
+
 static cl_int create_kernels(cl_program program, cl_uint room, cl_kernel *kernels,
 			     cl_uint *count_out)
 {
 	XP_KEEP_ERRNO;
 	cl_uint own_count = 0, *count = count_out ?: &own_count;
-	cl_int result = xp_cl.clCreateKernelsInProgram(program, room, kernels, count);
+	struct xp_buffer names = { 0 };
+	size_t named = xp_cl_names_without_dummy(program, &names);
+	cl_int result = CL_SUCCESS;
 
+	if (named) {
+		*count = named;
+		if (kernels)
+			result = room < named ? CL_INVALID_VALUE
+					      : create_named(program, names.items, kernels);
+		xp_buffer_free(&names);
+		return result;
+	}
+	result = xp_cl.clCreateKernelsInProgram(program, room, kernels, count);
 	for (cl_uint i = 0; !result && kernels && i < *count; i++)
 		kernels[i] = adopt(program, kernels[i]);
 	return result;
@@ -189,7 +211,15 @@ static cl_int get_info(cl_kernel kernel, cl_kernel_info name, size_t room, void 
 static cl_int get_argument_info(cl_kernel kernel, cl_uint index, cl_kernel_arg_info name,
 				size_t room, void *out, size_t *size)
 {
-	return xp_cl.clGetKernelArgInfo(original_of(kernel), index, name, room, out, size);
+	const struct handle *handle = find(kernel);
+	cl_uint count = 0;
+
+	if (!handle || !program_of(handle->kernel)->argument_info)
+		return xp_cl.clGetKernelArgInfo(original_of(kernel), index, name, room, out, size);
+	xp_cl.clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof(count), &count, NULL);
+	if (index >= count)
+		return CL_INVALID_ARG_INDEX;
+	return xp_cl_answer_argument_info(handle->kernel, index, name, room, out, size);
 }
 
 /* The size of local memory follows the arguments, which only the twin has been given. */

@@ -46,6 +46,7 @@ struct xp_cl_program {
 	cl_device_id device;
 	cl_program shadow;
 	cl_command_queue copy_queue;
+	char *argument_info;	      /* NULL if the runtime can be asked */
 	_Atomic unsigned int kernels; /* that the program holds */
 };
 
@@ -55,7 +56,17 @@ struct xp_cl_program *xp_cl_program_get(cl_program handle);
 /* Releases the program, as clReleaseProgram() does, and forgets it if that was the end of it. */
 cl_int xp_cl_program_release(cl_program handle);
 
+/* Appends a property of any length, with a zero byte after it. */
+bool xp_cl_program_text(cl_program handle, cl_program_info name, struct xp_buffer *out);
+
 extern const struct xp_module_api xp_cl_module_api;
+
+void xp_cl_keep_argument_info(struct xp_cl_program *program, const struct xp_buffer *binary);
+cl_int xp_cl_answer_argument_info(const struct xp_kernel *kernel, cl_uint index,
+				  cl_kernel_arg_info name, size_t room, void *out, size_t *size);
+
+/* Gives the kernels' names as "a;b" and their number, or 0 if there is no dummy to hide. */
+size_t xp_cl_names_without_dummy(cl_program handle, struct xp_buffer *names);
 
 /* NULL for a kernel that was made past the layer. */
 struct xp_kernel *xp_cl_kernel_find(cl_kernel handle);

@@ -7,8 +7,7 @@
 
 static struct xp_index programs;
 
-/* Appends a property of any length, with a zero byte after it. */
-static bool get_text(cl_program handle, cl_program_info name, struct xp_buffer *out)
+bool xp_cl_program_text(cl_program handle, cl_program_info name, struct xp_buffer *out)
 {
 	size_t size = 0;
 
@@ -75,14 +74,14 @@ static void load_shadow(struct xp_cl_program *program, cl_program handle,
 	if (!result)
 		result = xp_cl.clBuildProgram(program->shadow, 1, &program->device, options, NULL,
 					      NULL);
-	if (!result)
+	if (!result && module->counters_bytes)
 		result = xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(
 			program->device, program->shadow, XP_COUNTERS_SYMBOL, &size, &counters);
 	if (result)
 		xp_error_set(&module->failure, "the runtime refused the patched module: error %d",
 			     result);
 	else
-		xp_module_set_counters(module, counters, size);
+		xp_module_set_shadow(module, counters, size);
 }
 
 static struct xp_cl_program *adopt(cl_program handle)
@@ -98,8 +97,11 @@ static struct xp_cl_program *adopt(cl_program handle)
 	program->key.value = (uintptr_t)handle;
 	if (!get_binary(program, handle, &binary))
 		xp_module_plan(&program->module, &binary,
-			       get_text(handle, CL_PROGRAM_SOURCE, &source) ? source.items : NULL,
+			       xp_cl_program_text(handle, CL_PROGRAM_SOURCE, &source) ? source.items
+										      : NULL,
 			       &rewritten);
+	if (binary.count)
+		xp_cl_keep_argument_info(program, &binary);
 	if (rewritten.count)
 		load_shadow(program, handle, &rewritten);
 	xp_buffer_free(&binary);
@@ -187,6 +189,25 @@ static cl_program link_program(cl_context context, cl_uint count, const cl_devic
 	return handle;
 }
 
+static cl_int get_program_info(cl_program handle, cl_program_info name, size_t room, void *out,
+			       size_t *size)
+{
+	XP_KEEP_ERRNO;
+	struct xp_buffer names = { 0 };
+	size_t count = 0;
+	cl_int result;
+
+	if (name == CL_PROGRAM_NUM_KERNELS || name == CL_PROGRAM_KERNEL_NAMES)
+		count = xp_cl_names_without_dummy(handle, &names);
+	if (!count)
+		return xp_cl.clGetProgramInfo(handle, name, room, out, size);
+	result = name == CL_PROGRAM_NUM_KERNELS
+			 ? xp_cl_answer(&count, sizeof(count), room, out, size)
+			 : xp_cl_answer(names.items, names.count + 1, room, out, size);
+	xp_buffer_free(&names);
+	return result;
+}
+
 /* The program in which the variables and functions that kernels use are found. */
 static cl_program running_program(cl_program handle)
 {
@@ -194,7 +215,7 @@ static cl_program running_program(cl_program handle)
 
 	if (!program)
 		return handle;
-	if (program->module.counters)
+	if (program->module.has_shadow)
 		handle = program->shadow;
 	xp_module_put(&program->module);
 	return handle;
@@ -224,6 +245,7 @@ static cl_int get_function(cl_device_id device, cl_program handle, const char *n
 void xp_cl_hook_programs(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions)
 {
 	hooks->clBuildProgram = build_program;
+	hooks->clGetProgramInfo = get_program_info;
 	hooks->clLinkProgram = link_program;
 	hooks->clReleaseProgram = xp_cl_program_release;
 	extensions->clGetDeviceGlobalVariablePointerINTEL = get_variable;
