@@ -167,7 +167,7 @@ int main(int argc, char **argv)
 	start_server(&setup);
 
 	/* Debian 12's runtime otherwise compiles to an older format than the zebin. */
-	setenv("IGC_EnableZEBinary", "1", 1);
+	setenv("IGC_EnableZEBinary", "1", 0);
 	execvp(argv[XP_VGPU_COMMAND], argv + XP_VGPU_COMMAND);
 	if (xp_fail_errno(&error, "cannot run %s", argv[XP_VGPU_COMMAND]) == -ENOENT)
 		die(&error, EXIT_NOT_FOUND);

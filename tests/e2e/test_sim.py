@@ -49,6 +49,11 @@ class Command(TestCase):
         run("sh", "-c", '"$@" <&- >&- 2>&-', "sh", XEPROBE, "sim", "--", "sh", "-c",
             f"[ ! -e /proc/$$/fd/0 -a ! -e /proc/$$/fd/2 ] && {PROGRAMS}/sim_drm")
 
+    def test_zebins_are_asked_for_unless_the_user_has_chosen(self):
+        for change, value in ("-uIGC_EnableZEBinary", "1\n"), ("IGC_EnableZEBinary=0", "0\n"):
+            done = run("env", change, XEPROBE, "sim", "printenv", "IGC_EnableZEBinary")
+            self.assertEqual(done.stdout, value)
+
     def test_only_dri_is_new_in_dev(self):
         inside = set(sim("ls", "/dev").stdout.split())
         self.assertEqual(inside, set(run("ls", "/dev").stdout.split()) | {"dri"})

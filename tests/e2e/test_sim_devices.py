@@ -12,7 +12,7 @@ CURRENT = [ROOT / "scripts/current", "--"]
 RUNTIMES = {"Debian 12": [], "sid": CURRENT}
 # Execution units, from Intel's specifications of the products. (A tile is half a Max 1550.)
 EUS = {"dg2": 512, "tgl": 96, "mtl": 128, "pvc": 512, "bmg": 160, "lnl": 64, "ptl": 96}
-SCENARIOS = "copies kernels indirect events chain handshake neighbours".split()
+SCENARIOS = "copies kernels indirect events chain handshake".split()
 
 
 def documented():
@@ -31,7 +31,6 @@ def sim(target, *arguments, outside=(), **options):
 
 OLD = ("dg2", "i915", "Debian 12")
 NEW = ("bmg", "xe", "sid")
-INTEGRATED = ("lnl", "xe", "sid")
 
 
 class Runtimes(TestCase):
@@ -53,6 +52,10 @@ class Runtimes(TestCase):
                 self.assertEqual(sim(target, *self.client, *SCENARIOS).stderr, "")
                 self.assertIn("correct", sim(target, BUILD / "examples/mandelbrot-cl", 32).stdout)
 
+    def test_kernels_share_the_programs_own_memory_with_it(self):
+        # Only Debian 12's runtime takes such memory as an argument of a Level Zero kernel.
+        sim(OLD, *self.client, "userptr", "kernels", "handshake", "neighbours")
+
     def test_direct_submission_needs_no_ioctl_for_a_launch(self):
         trace, truth = self.dir / "trace", self.dir / "truth"
         sim(NEW, "--truth", truth, "strace", "-fo", trace, "--seccomp-bpf", "-e", "ioctl",
@@ -67,9 +70,9 @@ class Runtimes(TestCase):
                                  r"xeprobe: GPU hang in process \d+: .*\+0x.*0x7654320000")
 
     def test_an_endless_kernel_ends_with_its_process(self):
-        for target in OLD, INTEGRATED:
+        for target, *scenarios in (OLD, "userptr", "abandon"), (NEW, "abandon"):
             with self.subTest(target):
-                self.assertEqual(sim(target, *self.client, "abandon", timeout=60).stderr, "")
+                self.assertEqual(sim(target, *self.client, *scenarios, timeout=60).stderr, "")
 
     def test_the_truth_has_each_launch_of_each_process(self):
         truth = self.dir / "the truth é"
@@ -100,7 +103,11 @@ class Runtimes(TestCase):
                              if line["pc"] == 0), 100 * 64)
 
     def test_guests_with_older_kernels(self):
-        for kernel, target in ("6.1", NEW), ("6.12", OLD):
+        for kernel, target, product in ("6.1", NEW, "bmg"), ("6.12", OLD, "acm-g10"):
             with self.subTest(kernel):
-                sim(target, *self.client, "events", "handshake", "repeat",
+                # Compiling in the guest would take most of the time.
+                run(*RUNTIMES[target[2]], "ocloc", "-q", "-file", KERNELS / "sim.cl", "-device",
+                    product, "-output", product, "-output_no_suffix", cwd=self.dir)
+                binary = next(self.dir.glob(product + ".bin"), self.dir / product)
+                sim(target, PROGRAMS / "sim_ze", binary, "events", "handshake", "repeat",
                     outside=[ROOT / "scripts/vm", "--kernel", kernel, "--"])

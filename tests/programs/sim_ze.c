@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* sim_ze MODULE.spv SCENARIO...: Level Zero work that leans on the virtual GPU's engines. */
+/* sim_ze MODULE SCENARIO...: Level Zero work that leans on the virtual GPU's engines. */
 #include <err.h>
 #include <level_zero/ze_api.h>
 #include <pthread.h>
@@ -22,16 +22,17 @@ enum memory_kind {
 	MEMORY_KINDS
 };
 
+static ze_driver_handle_t driver;
 static ze_device_handle_t device;
 static ze_context_handle_t context;
 static ze_module_handle_t module;
 static uint32_t queue_groups;
+static bool importing;
 
 static void start(const char *path)
 {
 	ze_module_desc_t description = { .stype = ZE_STRUCTURE_TYPE_MODULE_DESC };
 	struct xp_buffer file = { 0 };
-	ze_driver_handle_t driver;
 	struct xp_error error;
 
 	EXPECT(!xp_read_file(path, SIZE_MAX, &file, &error));
@@ -41,10 +42,29 @@ static void start(const char *path)
 	ZE(zeDeviceGetCommandQueueGroupProperties(device, &queue_groups, NULL));
 	ZE(zeContextCreate(driver, &(ze_context_desc_t){ .stype = ZE_STRUCTURE_TYPE_CONTEXT_DESC },
 			   &context));
+	description.format =
+		strstr(path, ".spv") ? ZE_MODULE_FORMAT_IL_SPIRV : ZE_MODULE_FORMAT_NATIVE;
 	description.inputSize = file.count;
 	description.pInputModule = (uint8_t *)file.items;
 	ZE(zeModuleCreate(context, device, &description, &module, NULL));
 	xp_buffer_free(&file);
+}
+
+/* From here on, host memory is the program's own, which the GPU reaches as userptr. */
+static void userptr(void)
+{
+	importing = true;
+}
+
+static void *import(size_t size)
+{
+	void *memory = aligned_alloc(4096, roundup(size, 4096));
+	ze_result_t (*function)(ze_driver_handle_t, void *, size_t);
+
+	ZE(zeDriverGetExtensionFunctionAddress(driver, "zexDriverImportExternalPointer",
+					       (void **)&function));
+	ZE(function(driver, memory, size));
+	return memory;
 }
 
 static void *allocate(enum memory_kind kind, size_t size)
@@ -57,6 +77,8 @@ static void *allocate(enum memory_kind kind, size_t size)
 
 	if (kind == DEVICE)
 		ZE(zeMemAllocDevice(context, &on_device, size, 0, device, &memory));
+	else if (kind == HOST && importing)
+		memory = import(size);
 	else if (kind == HOST)
 		ZE(zeMemAllocHost(context, &on_host, size, 0, &memory));
 	else
@@ -377,10 +399,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "copies", copies },	      { "kernels", kernels }, { "indirect", indirect },
-		{ "events", events },	      { "chain", chain },     { "handshake", handshake },
-		{ "neighbours", neighbours }, { "repeat", repeat },   { "fault", fault },
-		{ "abandon", abandon },
+		{ "copies", copies },	    { "kernels", kernels },	  { "indirect", indirect },
+		{ "events", events },	    { "chain", chain },		  { "userptr", userptr },
+		{ "handshake", handshake }, { "neighbours", neighbours }, { "repeat", repeat },
+		{ "fault", fault },	    { "abandon", abandon },
 	};
 
 	EXPECT(argc > 2);

@@ -79,3 +79,19 @@ int xp_process_write(const struct xp_process *process, uint64_t address, const v
 {
 	return outcome(pwrite(process->memory, bytes, size, (off_t)address), size);
 }
+
+/* /proc takes a system call for each piece, so it gets only those that are write-protected. */
+int xp_process_scatter(const struct xp_process *process, const struct iovec *from,
+		       const struct iovec *to, size_t count)
+{
+	ssize_t done = process_vm_writev(process->pid, from, count, to, count, 0);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < count; i++) {
+		done -= (ssize_t)from[i].iov_len;
+		if (done < 0)
+			err = xp_process_write(process, (uintptr_t)to[i].iov_base, from[i].iov_base,
+					       from[i].iov_len);
+	}
+	return err;
+}

@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <sys/uio.h>
 
 struct xp_process {
 	atomic_uint references;
@@ -24,3 +25,7 @@ void xp_process_put(struct xp_process *process);
 int xp_process_read(const struct xp_process *process, uint64_t address, void *bytes, size_t size);
 int xp_process_write(const struct xp_process *process, uint64_t address, const void *bytes,
 		     size_t size);
+
+/* Writes up to IOV_MAX pieces. Call it only just after a read that succeeded. */
+int xp_process_scatter(const struct xp_process *process, const struct iovec *from,
+		       const struct iovec *to, size_t count);

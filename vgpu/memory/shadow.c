@@ -6,6 +6,7 @@
  */
 #include "vgpu/memory/shadow.h"
 
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -89,16 +90,25 @@ static bool exchange_dword(_Atomic uint32_t *work, uint32_t *base, uint32_t *cli
 static int exchange(const struct xp_process *process, struct chunk chunk)
 {
 	uint32_t client[CHUNK_DWORDS];
-	size_t count = chunk.bytes / sizeof(uint32_t), first = 0;
+	struct iovec from[IOV_MAX], to[IOV_MAX];
+	size_t count = chunk.bytes / sizeof(uint32_t), first = 0, runs = 0;
 	int err = xp_process_read(process, chunk.address, client, chunk.bytes);
 
 	for (size_t i = 0; !err && i <= count; i++) {
 		if (i < count &&
 		    exchange_dword((_Atomic uint32_t *)&chunk.work[i], &chunk.base[i], &client[i]))
 			continue;
-		if (i > first)
-			err = xp_process_write(process, chunk.address + first * sizeof(uint32_t),
-					       &client[first], (i - first) * sizeof(uint32_t));
+		if (i > first) {
+			from[runs] =
+				(struct iovec){ &client[first], (i - first) * sizeof(uint32_t) };
+			to[runs] = (struct iovec){ (uint32_t *)chunk.address + first,
+						   from[runs].iov_len };
+			runs++;
+		}
+		if (runs == IOV_MAX || (runs && i == count)) {
+			err = xp_process_scatter(process, from, to, runs);
+			runs = 0;
+		}
 		first = i + 1;
 	}
 	return err;

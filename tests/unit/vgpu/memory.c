@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -127,6 +128,18 @@ static void a_launch_sees_the_client_as_it_is_and_other_launches_at_once(void **
 	xp_view_close(&first);
 }
 
+static void stores_reach_pages_that_the_client_has_protected(void **state)
+{
+	struct xp_view view;
+
+	xp_view_open(&view, *state);
+	*reach(&view, 0) = *reach(&view, XP_PAGE_BYTES) = *reach(&view, 2 * XP_PAGE_BYTES) = 1;
+	assert_int_equal(mprotect(client + XP_PAGE_BYTES, XP_PAGE_BYTES, PROT_NONE), 0);
+	xp_view_close(&view);
+	assert_int_equal(mprotect(client, sizeof(client), PROT_READ | PROT_WRITE), 0);
+	assert_int_equal(client[0] + client[XP_PAGE_BYTES] + client[2 * XP_PAGE_BYTES], 3);
+}
+
 static void read_only_bindings_cannot_be_written(void **state)
 {
 	const struct xp_binding binding = { BASE, XP_PAGE_BYTES, object, .read_only = true };
@@ -151,6 +164,7 @@ int main(void)
 		TEST(bad_binds_are_refused),
 		TEST(neither_side_loses_a_byte_that_it_wrote),
 		TEST(a_launch_sees_the_client_as_it_is_and_other_launches_at_once),
+		TEST(stores_reach_pages_that_the_client_has_protected),
 		TEST(read_only_bindings_cannot_be_written),
 	};
 
