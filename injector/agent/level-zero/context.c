@@ -8,6 +8,8 @@
 #define MAX_QUEUE_GROUPS 64
 /* The clocks drift apart by some microseconds in this time. */
 #define MOMENT_LIFE_NS (250 * XP_MILLISECOND_NS)
+/* Kernel drivers may give the device's clock with no more than these, whatever its events hold. */
+#define CLOCK_BITS 36
 #define MOMENT_TRIES 4
 #define MOMENT_GOOD_NS (20 * XP_MICROSECOND_NS)
 
@@ -46,9 +48,8 @@ static void describe_device(struct xp_ze_device *device)
 	    !properties.timerResolution || !properties.kernelTimestampValidBits)
 		return;
 	device->tick_ns = (double)XP_SECOND_NS / (double)properties.timerResolution;
-	device->tick_mask = UINT64_MAX >> (64 - MIN(MIN(properties.kernelTimestampValidBits,
-							properties.timestampValidBits ?: 64),
-						    64));
+	device->tick_mask =
+		(UINT64_C(1) << MIN(properties.kernelTimestampValidBits, CLOCK_BITS)) - 1;
 }
 
 struct xp_ze_device *xp_ze_device_get(ze_context_handle_t context, ze_device_handle_t handle)

@@ -2,6 +2,9 @@
 /* Follows one enqueued command by its event, which the agent shares with the program. */
 #include "injector/agent/opencl/layer.h"
 
+/* Times that are further than this from what is possible are not believed. */
+#define SLACK_NS (20 * XP_MILLISECOND_NS)
+
 struct xp_cl_launch {
 	struct xp_launch launch;
 	struct xp_cl_queue *queue;
@@ -23,6 +26,7 @@ static void get_times(struct xp_cl_launch *own)
 	struct xp_launch *launch = &own->launch;
 	int64_t *offset = &own->queue->clock_offset_ns;
 	cl_ulong queued, start, end;
+	int64_t latest;
 
 	if (!get_time(own->event, CL_PROFILING_COMMAND_QUEUED, &queued) ||
 	    !get_time(own->event, CL_PROFILING_COMMAND_START, &start) ||
@@ -30,9 +34,12 @@ static void get_times(struct xp_cl_launch *own)
 		return;
 	*offset = MAX(*offset, (int64_t)(launch->event.call_start_ns - queued));
 	*offset = MIN(*offset, (int64_t)(launch->event.call_end_ns - queued));
-	/* A call that blocked bounds it poorly, but its work was over when it returned. */
-	if (own->has_blocked)
-		*offset = MIN(*offset, (int64_t)(launch->event.call_end_ns - end));
+	/* A long call bounds it poorly, but the work is over by now, or was when a blocking call
+	 * returned. */
+	latest = (int64_t)((own->has_blocked ? launch->event.call_end_ns : xp_now_ns()) - end);
+	if (latest < (int64_t)(launch->event.call_start_ns - queued - SLACK_NS))
+		return;
+	*offset = MIN(*offset, latest);
 	launch->gpu_start_ns = start + *offset;
 	launch->gpu_end_ns = end + *offset;
 }
