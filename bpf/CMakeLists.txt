@@ -1,13 +1,18 @@
 find_program(CLANG clang REQUIRED)
 find_program(BPFTOOL bpftool PATHS /usr/sbin REQUIRED)
 
+get_target_property(drm_includes xp-xe-uapi INTERFACE_INCLUDE_DIRECTORIES)
+list(TRANSFORM drm_includes PREPEND -isystem)
+set(flags --target=bpf -mcpu=v3 -D__linux__ -O2 -g -Wall -Wextra -Werror -I${PROJECT_SOURCE_DIR}
+	${drm_includes} -idirafter/usr/include/${CMAKE_LIBRARY_ARCHITECTURE})
+
+# Never built: it puts the file and its flags where clang-tidy and editors look them up.
+add_library(xp-bpf-flags OBJECT EXCLUDE_FROM_ALL driver.bpf.c)
+set_target_properties(xp-bpf-flags PROPERTIES COMPILE_OPTIONS "${flags}")
+
 # The eBPF programs, as a header that holds and loads them. Linking drops their DWARF.
-list(TRANSFORM libdrm_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE drm_includes)
 add_custom_command(OUTPUT driver.skel.h
-	COMMAND ${CLANG} --target=bpf -mcpu=v3 -D__linux__ -O2 -g
-		-Wall -Wextra -Werror
-		-I${PROJECT_SOURCE_DIR} ${drm_includes}
-		-idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} -MD -MF driver.d -MT driver.skel.h
+	COMMAND ${CLANG} ${flags} -MD -MF driver.d -MT driver.skel.h
 		-c ${CMAKE_CURRENT_SOURCE_DIR}/driver.bpf.c -o driver.debug.o
 	COMMAND ${BPFTOOL} gen object driver.o driver.debug.o
 	COMMAND ${BPFTOOL} gen skeleton driver.o name xp_bpf > driver.skel.h
@@ -24,7 +29,9 @@ endfunction()
 find_path(DRM_HEADERS i915_drm.h PATHS ${libdrm_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
 xp_list_ioctls(drm ${DRM_HEADERS}/drm.h)
 xp_list_ioctls(i915 ${DRM_HEADERS}/i915_drm.h)
+xp_list_ioctls(xe ${XE_DRM_HEADER})
 
-add_custom_target(xp-bpf DEPENDS driver.skel.h drm_ioctls.h i915_ioctls.h)
+add_custom_target(xp-bpf DEPENDS driver.skel.h drm_ioctls.h i915_ioctls.h xe_ioctls.h)
 add_dependencies(xp-user xp-bpf)
+target_link_libraries(xp-user PRIVATE xp-xe-uapi)
 target_include_directories(xp-user SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -9,6 +9,7 @@
 #include "bpf/kernel.h"
 
 #include <i915_drm.h>
+#include <xe_drm.h>
 
 #define MAX_EXTENSIONS 8
 
@@ -64,6 +65,15 @@ static __always_inline bool read_i915_extensions(struct xp_bpf_event *event, __u
 	return !address;
 }
 
+static __always_inline bool read_xe_instances(struct xp_bpf_event *event, __u64 address)
+{
+	struct drm_xe_exec_queue_create create;
+
+	return read_user(&create, address) &&
+	       read_engines(event, create.instances, (__u32)create.width * create.num_placements,
+			    sizeof(struct drm_xe_engine_class_instance));
+}
+
 static __always_inline bool read_field(__u32 *to, __u64 address, __u8 end)
 {
 	__u32 value;
@@ -91,6 +101,8 @@ static __always_inline bool decode(struct xp_bpf_event *event, const struct xp_b
 		return read_i915_extensions(event, address);
 	case XP_BPF_I915_PARAM:
 		return read_i915_param(event, address);
+	case XP_BPF_XE_INSTANCES:
+		return read_xe_instances(event, address);
 	default:
 		return true;
 	}

@@ -43,6 +43,7 @@ enum xp_bpf_nested {
 	XP_BPF_FLAT,
 	XP_BPF_I915_EXTENSIONS,
 	XP_BPF_I915_PARAM,
+	XP_BPF_XE_INSTANCES,
 };
 
 /*

@@ -17,9 +17,10 @@ results=$TMPDIR
 export TMPDIR=/run/tmp
 cd "$TMPDIR" || exit 1
 
+strace=(strace -ff -qq --seccomp-bpf -e trace=ioctl -e verbose=none -e signal=none -y -o strace)
+
 traced() {
-	"$xeprobe" record --sim -t time,driver -- strace -ff -qq --seccomp-bpf -e trace=ioctl \
-		-e verbose=none -e signal=none -y -o strace "$@"
+	"$xeprobe" record --sim -t time,driver -- "${strace[@]}" "$@"
 }
 
 level_zero() {
@@ -28,6 +29,19 @@ level_zero() {
 
 opencl() {
 	traced "$examples/mandelbrot-cl" 32
+}
+
+on_xe() {
+	"$here/../../scripts/current" -- "$xeprobe" record --sim=bmg -t time,driver -- "${strace[@]}" "$@"
+}
+
+# Left alone, the runtime stops a ring that idles for 5 ms, and in the guest every ring does.
+xe_level_zero() {
+	NEOReadDebugKeys=1 EnableDirectSubmissionController=0 on_xe "$examples/mandelbrot-ze" 32
+}
+
+xe_opencl() {
+	on_xe "$examples/mandelbrot-cl" 32
 }
 
 # In a pid namespace: a child, a grandchild, one in a deeper namespace and one that lives through an
@@ -65,8 +79,8 @@ no_gpu() {
 
 real() {
 	"$here/bind_i915.sh"
-	"$xeprobe" record -t driver -- strace -ff -qq -e trace=ioctl -e verbose=none -e signal=none \
-		-y -o strace sh -c '"$calls" /dev/dri/renderD129 submit 2 10; "$calls" $node submit 1 7'
+	"$xeprobe" record -t driver -- "${strace[@]}" \
+		sh -c '"$calls" /dev/dri/renderD129 submit 2 10; "$calls" $node submit 1 7'
 }
 
 no_permission() {

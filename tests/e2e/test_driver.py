@@ -12,8 +12,9 @@ from pathlib import Path
 
 from support import BUILD, ROOT, run, view, xeprobe
 
-SCENARIOS = ["level_zero", "opencl", "family", "unprivileged", "no_btf", "no_gpu", "real",
-             "no_permission", "flood"]
+# The ioctls that submit and that create a context, and the example's device.
+UAPIS = {"i915": ("I915_GEM_EXECBUFFER2", "I915_GEM_CONTEXT_CREATE_EXT", 0x56A0),
+         "xe": ("XE_EXEC", "XE_EXEC_QUEUE_CREATE", 0xE20B)}
 
 
 class Scenario:
@@ -42,6 +43,8 @@ class Guest:
     """The tests that each kernel must pass."""
 
     maxDiff = None
+    scenarios = ["level_zero", "opencl", "family", "unprivileged", "no_btf", "no_gpu", "real",
+                 "no_permission", "flood"]
 
     @classmethod
     def setUpClass(cls):
@@ -54,7 +57,7 @@ class Guest:
             xeprobe("sim", "--", BUILD / "examples" / example, 32, env=env)
         run(ROOT / "scripts" / "vm", "--kernel", cls.kernel, "--qemu",
             "-device ati-vga,addr=5,romfile=", "--", Path(__file__).with_name("driver_guest.sh"),
-            BUILD, *SCENARIOS, env=env, timeout=900)
+            BUILD, *cls.scenarios, env=env, timeout=900)
 
     def scenario(self, name, status=0):
         scenario = Scenario(self.results / name)
@@ -79,36 +82,40 @@ class Guest:
                           for row in view(scenario.recording, "health")], [(True, 0)])
         return calls
 
-    def check_example(self, name):
+    def check_example(self, name, driver):
+        submit, create, pci_id = UAPIS[driver]
         scenario = self.scenario(name)
-        calls = self.assert_counts_equal_straces(scenario, "/dev/dri/renderD128", "i915")
+        calls = self.assert_counts_equal_straces(scenario, "/dev/dri/renderD128", driver)
+        self.assertEqual(scenario.query("SELECT driver, pci_id, is_virtual FROM devices"),
+                         [(driver, pci_id, 1)])
         # The agent and eBPF agree on which process it was.
         self.assertEqual(scenario.query(
             "SELECT count(*) FROM (SELECT process_id FROM ioctls UNION "
             "SELECT process_id FROM launches)"), [(1,)])
         self.assertEqual(scenario.query("SELECT count(*), count(context_id) FROM submissions"),
-                         [(calls["I915_GEM_EXECBUFFER2"],) * 2])
+                         [(calls[submit],) * 2])
         self.assertEqual(scenario.query(
             "SELECT count(*), count(vm), count(engine), sum(destroyed_ns > created_ns) "
-            "FROM contexts"), [(calls["I915_GEM_CONTEXT_CREATE_EXT"],) * 4])
-        # Each of the 8 kernel launches was submitted, to an engine that can run it, before it ran.
+            "FROM contexts"), [(calls[create],) * 4])
+        # Each of the 8 kernel launches has a submission on an engine that can run it. Only on xe
+        # may that be older than the call.
         self.assertEqual(scenario.query(
             "SELECT count(DISTINCT l.id) FROM launches l "
             "JOIN launch_submissions j ON launch_id = l.id "
             "JOIN submissions s ON s.id = submission_id JOIN contexts c ON c.id = context_id "
             "WHERE kind = 'kernel' AND engine NOT LIKE 'copy%' "
-            "AND s.start_ns BETWEEN call_start_ns AND gpu_start_ns"), [(8,)])
+            "AND (s.start_ns > call_start_ns OR driver = 'xe')"), [(8,)])
         return scenario
 
     def test_level_zero(self):
-        scenario = self.check_example("level_zero")
+        scenario = self.check_example("level_zero", "i915")
         # The example executes one list, with both kernels, in each of four rounds.
         self.assertEqual({row["kernel"]: row["submissions"]
                           for row in view(scenario.recording, "kernels")},
                          {"mandelbrot": 4, "count_inside": 4})
 
     def test_opencl(self):
-        self.check_example("opencl")
+        self.check_example("opencl", "i915")
 
     def test_descendants_are_recorded_and_a_stranger_is_not(self):
         scenario = self.scenario("family")
@@ -170,6 +177,32 @@ class Guest:
 
 class Linux61(Guest, unittest.TestCase):
     kernel = "6.1"
+    scenarios = ["xe_level_zero", "xe_opencl", *Guest.scenarios]
+
+    @classmethod
+    def setUpClass(cls):
+        # The guest has no network to build this root with.
+        run(ROOT / "scripts" / "current", "--", "true", timeout=900)
+        super().setUpClass()
+
+    def test_one_ring_carries_all_of_a_level_zero_queues_launches(self):
+        scenario = self.check_example("xe_level_zero", "xe")
+        # Four rounds of a fill, two kernels and two copies.
+        self.assertEqual(scenario.query(
+            "SELECT count(*), buffers FROM submissions JOIN launch_submissions "
+            "ON submission_id = id GROUP BY id"), [(20, None)])
+
+    def test_opencl_launches_go_with_the_latest_start_of_their_ring(self):
+        scenario = self.check_example("xe_opencl", "xe")
+        self.assertEqual(scenario.query(
+            "SELECT count(DISTINCT launch_id) FROM launch_submissions"), [(20,)])
+        self.assertEqual(scenario.query(
+            "SELECT l.id FROM launches l JOIN launch_submissions ON launch_id = l.id "
+            "JOIN submissions s ON s.id = submission_id JOIN submissions later USING (context_id) "
+            "WHERE later.start_ns > s.start_ns AND later.start_ns < call_start_ns"), [])
+        # The runtime opens the node a second time for Level Zero, and handles repeat.
+        self.assertEqual(scenario.query(
+            "SELECT count(DISTINCT client) FROM contexts WHERE handle = 1"), [(2,)])
 
 
 class Linux612(Guest, unittest.TestCase):

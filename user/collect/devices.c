@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <xe_drm.h>
 #include <xf86drm.h>
 
 #define FIRST_RENDER_MINOR 128
@@ -19,6 +20,21 @@ static uint32_t i915_pci_id(int fd)
 	struct drm_i915_getparam param = { .param = I915_PARAM_CHIPSET_ID, .value = &id };
 
 	return drmIoctl(fd, DRM_IOCTL_I915_GETPARAM, &param) ? 0 : id;
+}
+
+static uint32_t xe_pci_id(int fd)
+{
+	struct drm_xe_device_query query = { .query = DRM_XE_DEVICE_QUERY_CONFIG };
+	XP_AUTO_FREE struct drm_xe_query_config *config = NULL;
+
+	/* The first call gives the size. */
+	if (drmIoctl(fd, DRM_IOCTL_XE_DEVICE_QUERY, &query) || query.size <= sizeof(*config))
+		return 0;
+	config = calloc(1, query.size);
+	query.data = (uintptr_t)config;
+	if (!config || drmIoctl(fd, DRM_IOCTL_XE_DEVICE_QUERY, &query))
+		return 0;
+	return xp_bits(config->info[DRM_XE_QUERY_CONFIG_REV_AND_DEVICE_ID], 15, 0);
 }
 
 static uint32_t bus_pci_id(int fd)
@@ -39,7 +55,7 @@ static const struct {
 	uint32_t (*virtual_pci_id)(int fd);
 } drivers[] = {
 	{ "i915", i915_pci_id },
-	{ "xe", bus_pci_id },
+	{ "xe", xe_pci_id },
 };
 
 /* Fills in the device. False if the open node is not an Intel GPU. */

@@ -27,15 +27,51 @@ static const char during_the_call[] =
 
 /*
  * OpenCL may hold a launch back until a flush, a wait or an event, on any thread, and then submits
- * all that it holds. That is the next submission, unless the launch had run before it, as a copy
- * by the CPU has.
+ * all that it holds. That is the next submission, unless the launch had run before it. On xe, where
+ * the next one is more often the restart of a ring, only a device time is evidence enough.
  */
 static const char held_back[] =
-	"INSERT INTO launch_submissions SELECT * FROM (SELECT l.id, (SELECT s.id FROM " SUBMISSIONS
-	"WHERE " COULD_CARRY
-	"AND s.start_ns BETWEEN l.call_start_ns AND coalesce(l.gpu_start_ns, 1 << 62) "
-	"ORDER BY s.start_ns LIMIT 1) AS carrier "
-	"FROM launches l WHERE " HAS_NO_CARRIER ") WHERE carrier IS NOT NULL";
+	"INSERT INTO launch_submissions SELECT * FROM (SELECT l.id, ("
+	"  SELECT s.id FROM " SUBMISSIONS "WHERE " COULD_CARRY
+	"  AND s.start_ns BETWEEN l.call_start_ns AND coalesce(l.gpu_start_ns, 1 << 62) "
+	"  AND (l.gpu_start_ns IS NOT NULL OR c.driver IS NOT 'xe') "
+	"  ORDER BY s.start_ns LIMIT 1) AS carrier "
+	"FROM launches l WHERE l.api = 'opencl' AND " HAS_NO_CARRIER ") WHERE carrier IS NOT NULL";
+
+/* The last submission before launch l's call, on a context that still lived. */
+#define LAST_BEFORE(condition)                                                                \
+	"(SELECT s.id FROM " SUBMISSIONS "WHERE " COULD_CARRY condition                       \
+	"AND s.start_ns < l.call_start_ns AND coalesce(c.destroyed_ns > l.call_start_ns, 1) " \
+	"ORDER BY s.start_ns DESC LIMIT 1) "
+
+/* The same among the contexts of some rows of `used`. The test saves a search that finds nothing.
+ */
+#define LAST_USED(rows)                         \
+	"CASE WHEN EXISTS (SELECT 1 " rows ") " \
+	"THEN " LAST_BEFORE("AND s.context_id IN (SELECT context_id " rows ") ") "END "
+
+#define BY_ITS_QUEUE "FROM used u WHERE u.process_id = l.process_id AND u.queue = l.queue "
+
+/*
+ * With direct submission, an ioctl starts a ring, and later launches are appended to it with none.
+ * Such a launch belongs to the last submission before it: on a context that its queue is known to
+ * use for that kind of work, or else for any, or else on any context. That is the rule on xe.
+ * Elsewhere it takes a kernel that is known to have run, as a copy may have been made by the CPU.
+ */
+/* clang-format off */
+static const char appended_to_a_ring[] =
+	"WITH used AS MATERIALIZED ("
+	"  SELECT DISTINCT l.process_id, l.queue, l.kind, s.context_id "
+	"  FROM launches l CROSS JOIN launch_submissions j CROSS JOIN " SUBMISSIONS
+	"  WHERE j.launch_id = l.id AND s.id = j.submission_id AND " COULD_CARRY ") "
+	"INSERT INTO launch_submissions SELECT * FROM (SELECT l.id, coalesce("
+		LAST_USED(BY_ITS_QUEUE "AND u.kind = l.kind") ", "
+		LAST_USED(BY_ITS_QUEUE) ", "
+		LAST_BEFORE("") ") AS carrier "
+	"FROM launches l WHERE (l.kind = 'kernel' AND l.gpu_start_ns IS NOT NULL "
+	"  OR l.process_id IN (SELECT process_id FROM contexts WHERE driver = 'xe')) "
+	"AND " HAS_NO_CARRIER ") WHERE carrier IS NOT NULL";
+/* clang-format on */
 
 void xp_driver_join(struct xp_store *store)
 {
@@ -43,6 +79,7 @@ void xp_driver_join(struct xp_store *store)
 		"CREATE INDEX submissions_by_time ON submissions (process_id, start_ns)",
 		during_the_call,
 		held_back,
+		appended_to_a_ring,
 	};
 
 	for (size_t i = 0; i < XP_COUNT_OF(steps); i++)

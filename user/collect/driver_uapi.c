@@ -4,6 +4,7 @@
 
 #include <i915_drm.h>
 #include <string.h>
+#include <xe_drm.h>
 
 #include "common/util.h"
 
@@ -40,8 +41,29 @@ static const struct xp_ioctl_rule i915_rules[] = {
 	{ 0 },
 };
 
+static const struct xp_ioctl_name xe_names[] = {
+#include <xe_ioctls.h>
+	{ 0 },
+};
+
+/* An exec queue is xe's context. A submission names no buffers, as they are bound beforehand. */
+static const struct xp_ioctl_rule xe_rules[] = {
+	{ DRM_IOCTL_XE_EXEC_QUEUE_CREATE,
+	  { .type = XP_BPF_CONTEXT_CREATE,
+	    .nested = XP_BPF_XE_INSTANCES,
+	    .handle = FIELD(drm_xe_exec_queue_create, exec_queue_id),
+	    .vm = FIELD(drm_xe_exec_queue_create, vm_id) } },
+	{ DRM_IOCTL_XE_EXEC_QUEUE_DESTROY,
+	  { .type = XP_BPF_CONTEXT_DESTROY,
+	    .handle = FIELD(drm_xe_exec_queue_destroy, exec_queue_id) } },
+	{ DRM_IOCTL_XE_EXEC,
+	  { .type = XP_BPF_SUBMIT, .handle = FIELD(drm_xe_exec, exec_queue_id) } },
+	{ 0 },
+};
+
 const struct xp_uapi xp_uapis[] = {
 	{ { "i915" }, i915_names, i915_rules },
+	{ { "xe" }, xe_names, xe_rules },
 };
 const size_t xp_uapi_count = XP_COUNT_OF(xp_uapis);
 

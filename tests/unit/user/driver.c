@@ -80,6 +80,8 @@ static void ioctls_are_named_by_driver_and_number(void **state)
 	assert_string_equal(xp_ioctl_name("i915", 0xc008646d), "I915_GEM_CONTEXT_CREATE");
 	assert_string_equal(xp_ioctl_name("i915", 0xc020646d), "I915_GEM_CONTEXT_CREATE_EXT");
 	assert_string_equal(xp_ioctl_name("amdgpu", 0x40086409), "GEM_CLOSE");
+	assert_string_equal(xp_ioctl_name("xe", 0x40386449), "XE_EXEC");
+	assert_string_equal(xp_ioctl_name("i915", 0x40386449), "I915_FREE");
 	assert_null(xp_ioctl_name("amdgpu", 0x40406469));
 	assert_null(xp_ioctl_name("i915", 0x4040649f));
 }
@@ -209,6 +211,52 @@ static void held_back_launches_go_with_the_next_flush(void **state)
 	assert_joined("1@105,1@200,3@200");
 }
 
+static void launches_without_an_ioctl_go_with_their_queues_ring(void **state)
+{
+	(void)state;
+	for (uint32_t handle = 1; handle <= 3; handle++)
+		EVENT(CONTEXT_CREATE, .driver = { "xe" }, .handle = handle);
+	launch("level-zero", "kernel", 1, 100, 0);
+	EVENT(SUBMIT, .handle = 1, .start_ns = 101);
+	launch("level-zero", "kernel", 2, 120, 0);
+	EVENT(SUBMIT, .handle = 2, .start_ns = 121);
+	launch("level-zero", "copy", 1, 140, 190);
+	launch("opencl", "kernel", 2, 160, 0);
+	EVENT(SUBMIT, .handle = 2,
+	      .start_ns = 180); /* the ring restarts for work that is not ours */
+	EVENT(SUBMIT, .handle = 3, .start_ns = 185);
+	EVENT(CONTEXT_DESTROY, .handle = 3, .start_ns = 195);
+	launch("level-zero", "kernel", 2, 200, 0);
+	launch("level-zero", "kernel", 3, 220, 0); /* a queue that never made an ioctl */
+	assert_joined("1@101,2@121,3@101,4@121,5@180,6@180");
+}
+
+static void one_queue_may_use_two_rings(void **state)
+{
+	(void)state;
+	EVENT(CONTEXT_CREATE, .driver = { "xe" }, .handle = COMPUTE);
+	EVENT(CONTEXT_CREATE, .driver = { "xe" }, .handle = COPY);
+	launch("opencl", "copy", 1, 100, 110);
+	EVENT(SUBMIT, .handle = COPY, .start_ns = 101);
+	launch("opencl", "kernel", 1, 120, 130);
+	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 121);
+	launch("opencl", "copy", 1, 140, 150);
+	launch("opencl", "kernel", 1, 160, 170);
+	assert_joined("1@101,2@121,3@101,4@121");
+}
+
+static void on_i915_only_a_kernel_that_ran_implies_a_ring(void **state)
+{
+	(void)state;
+	create_engines();
+	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 50);
+	EVENT(SUBMIT, .handle = COPY, .start_ns = 60);
+	launch("level-zero", "kernel", 1, 100, 110);
+	launch("level-zero", "copy", 1, 120, 125);
+	launch("level-zero", "kernel", 1, 140, 0);
+	assert_joined("1@50");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_store, close_store)
 
 int main(void)
@@ -221,6 +269,9 @@ int main(void)
 		TEST(counts_add_up_across_drains_and_execs),
 		TEST(a_call_owns_its_threads_accepted_submissions),
 		TEST(held_back_launches_go_with_the_next_flush),
+		TEST(launches_without_an_ioctl_go_with_their_queues_ring),
+		TEST(one_queue_may_use_two_rings),
+		TEST(on_i915_only_a_kernel_that_ran_implies_a_ring),
 	};
 
 	return cmocka_run_group_tests(tests, make_directory, remove_directory);
