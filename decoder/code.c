@@ -6,6 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "decoder/footprint.h"
 #include "decoder/iga.h"
 #include "decoder/syntax.h"
 
@@ -86,6 +87,12 @@ static int decode(struct xp_code *code, const uint8_t *bytes, struct xp_error *e
 		if (!xp_syntax_parse(inst))
 			return xp_fail(error, ENOTSUP, "unknown instruction at 0x%x: %s", pc,
 				       inst->text);
+		/* IGA reads Meteor Lake as Arc, where an instruction on doubles could only wait for
+		 * a token. */
+		if (inst->swsb.distance && inst->swsb.token_use == XP_TOKEN_DST &&
+		    xp_platform_has(code->platform, XP_CAP_DOUBLE_TOKEN) &&
+		    xp_inst_takes_token(code->platform, inst))
+			inst->swsb.token_use = XP_TOKEN_SET;
 		pc += inst->size_bytes;
 	}
 	return 0;
