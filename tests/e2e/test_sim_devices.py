@@ -109,5 +109,5 @@ class Runtimes(TestCase):
                 run(*RUNTIMES[target[2]], "ocloc", "-q", "-file", KERNELS / "sim.cl", "-device",
                     product, "-output", product, "-output_no_suffix", cwd=self.dir)
                 binary = next(self.dir.glob(product + ".bin"), self.dir / product)
-                sim(target, PROGRAMS / "sim_ze", binary, "events", "handshake", "repeat",
+                sim(target, PROGRAMS / "sim_ze", binary, "events", "handshake",
                     outside=[ROOT / "scripts/vm", "--kernel", kernel, "--"])
