@@ -116,11 +116,13 @@ static inline int32_t xp_eu_dot_bytes(uint32_t signs, uint32_t a, uint32_t b)
 }
 
 /*
- * Whether the refinement that follows invm or rsqtm is sure to stay clear of overflow and
- * underflow, for which the hardware has wider exponents. If not, these take their early way out.
+ * Whether the refinement after invm or rsqtm is sure to do without the wider exponents and extra
+ * bits that the hardware gives it. If not, these take their early way out.
  */
 static inline bool xp_eu_is_moderate(double value, bool is_double)
 {
-	return is_double ? fabs(value) > 0x1p-250 && fabs(value) < 0x1p250
-			 : fabs(value) > 0x1p-30 && fabs(value) < 0x1p30;
+	uint64_t fraction = is_double ? 0xfffffffffffff : 0xfffffe0000000;
+	double limit = is_double ? 0x1p250 : 0x1p30;
+
+	return fabs(value) > 1 / limit && fabs(value) < limit && ~XP_EU_BITS(uint64_t, double, value) & fraction;
 }

@@ -10,6 +10,7 @@
 /* A step's parameter is its instruction's ip, and src[0] and src[1] hold the two targets. */
 #define JIP(step) ((uint32_t)(step)->src[0].constant)
 #define UIP(step) ((uint32_t)(step)->src[1].constant)
+#define IS_DRAGGED(step) ((step)->src[2].constant)
 
 void xp_eu_wake(struct xp_eu_thread *thread, uint32_t ip)
 {
@@ -51,9 +52,9 @@ static uint32_t takers(const struct xp_eu_thread *thread, const struct xp_eu_ste
 
 static void jump_if_empty(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
-	if (thread->masks[XP_EU_MASK_ACTIVE])
-		return;
-	thread->ip = JIP(step);
+	if (thread->masks[XP_EU_MASK_ACTIVE] || IS_DRAGGED(step))
+return;
+thread->ip = JIP(step);
 	xp_eu_wake(thread, thread->ip);
 }
 
@@ -158,6 +159,20 @@ static int place_of_link(const struct xp_eu_builder *b, const struct xp_operand 
 	return 0;
 }
 
+/*
+ * A fused partner can drag a thread with no active lane into the next block. The compiler allows
+ * for that only where the two may disagree, so the thread goes there just if the block has its
+ * guard: a register compared with itself, which finds out whether any lane is on.
+ */
+static bool precedes_guard(const struct xp_eu_builder *b)
+{
+	for (const struct xp_inst *inst = b->inst + 1; inst < b->end && !xp_inst_is_branch(inst); inst++)
+		if (inst->op == XP_OP_CMP && inst->condition == XP_CONDITION_EQ && !inst->no_mask && inst->src[0].type == XP_TYPE_UW &&
+		    inst->src[1].kind == XP_OPERAND_REGISTER && xp_eu_place(b->platform, &inst->src[0]) == xp_eu_place(b->platform, &inst->src[1]))
+			return true;
+	return false;
+}
+
 int xp_eu_translate_branch(struct xp_eu_builder *b)
 {
 	static xp_eu_step_function *const functions[XP_OP_COUNT] = {
@@ -182,7 +197,8 @@ int xp_eu_translate_branch(struct xp_eu_builder *b)
 	step->src[0].constant = b->ip + inst->jip;
 	/* A break names the loop's while, and its lanes wait after that. */
 	step->src[1].constant = b->ip + inst->uip + (inst->op == XP_OP_BREAK ? WHILE_BYTES : 0);
-	if (err || inst->target_count)
+	IS_DRAGGED(step) = xp_platform_has(b->platform, XP_CAP_EMPTY_BLOCKS) && precedes_guard(b);
+if (err || inst->target_count)
 		return err;
 	if (inst->src[0].kind == XP_OPERAND_IMMEDIATE && inst->op == XP_OP_CALLA) {
 		step->src[0].constant = inst->src[0].immediate;

@@ -6,6 +6,7 @@
 
 #define FIRST_CYCLE 1000000
 #define THREADS_PER_SUBSLICE 64
+#define THREAD_ID_MASK 0x3ff /* in r0.5 */
 
 static size_t id_bytes(const struct xp_eu_launch *launch)
 {
@@ -93,7 +94,7 @@ static void write_header(struct xp_eu_thread *thread)
 		thread->index | (counts_threads ? launch->threads_per_group << 24 : 0),
 		0,
 		state->binding_table_offset,
-		state->scratch_offset + thread->hardware_id * state->scratch_thread_bytes,
+		(state->scratch_offset + thread->hardware_id * state->scratch_thread_bytes) | (thread->hardware_id & THREAD_ID_MASK),
 		group[1],
 		group[2],
 	};

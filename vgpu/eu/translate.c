@@ -134,9 +134,9 @@ int xp_eu_block_translate(const struct xp_eu_kernel *kernel, const struct xp_eu_
 			  const struct xp_inst *first, uint32_t denormals, struct xp_eu_block **out,
 			  struct xp_eu_refusal *refusal)
 {
-	const struct xp_inst *end = segment->code->insts + segment->code->count;
+	
 	struct xp_eu_block *block = calloc(1, sizeof(*block));
-	struct xp_eu_builder b = { kernel, kernel->platform, block, .error = &refusal->reason };
+	struct xp_eu_builder b = { kernel, kernel->platform, block, .end = segment->code->insts + segment->code->count, .error = &refusal->reason };
 
 	if (!block)
 		return xp_fail_memory(b.error);
@@ -144,7 +144,7 @@ int xp_eu_block_translate(const struct xp_eu_kernel *kernel, const struct xp_eu_
 	block->denormals = denormals;
 	block->rejoins = xp_inst_rejoins(first);
 	block->bias = (int64_t)segment->ip - kernel->entry_ip;
-	for (b.inst = first; b.inst < end && !b.ends_block; b.inst++) {
+	for (b.inst = first; b.inst < b.end && !b.ends_block; b.inst++) {
 		b.ip = segment->ip + b.inst->pc;
 		b.count = 0;
 		b.open_operation = XP_EU_NO_OPERATION;

@@ -124,9 +124,6 @@ static void spell_port(const struct xp_message *message, struct xp_buffer *out)
 		xp_buffer_printf(out, " %ub|", 8 * bytes);
 	} else if (message->vector > 1) {
 		xp_buffer_printf(out, "%cword|", message->memory_bytes == 8 ? 'q' : 'd');
-		/* IGA leaves out the vector of dc0's qword messages. */
-		if (message->memory_bytes == 4 || message->address_bytes == 8)
-			xp_buffer_printf(out, "x%u|", message->vector);
 	}
 }
 
@@ -143,6 +140,9 @@ static void port_messages_are_what_iga_says(void **state)
 
 		if (!describe("dg2", bits % 2 ? "dc1" : "dc0", 8, desc, &message, theirs) ||
 		    message.kind == XP_MESSAGE_FENCE)
+			continue;
+		/* IGA calls all of dc0's qword messages reads of one element. */
+		if (bits % 2 == 0 && message.memory_bytes == 8)
 			continue;
 		spell_port(&message, &words);
 		/* IGA names one message for hwords and counts it in owords. */
