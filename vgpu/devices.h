@@ -10,7 +10,7 @@
 enum xp_model_feature {
 	XP_MODEL_I915 = 1 << 0,		   /* i915 drives it as well as xe, and is the default */
 	XP_MODEL_RENDER = 1 << 1,	   /* it has a render engine */
-	XP_MODEL_WIDE_TIMESTAMPS = 1 << 2, /* a walker writes 64-bit timestamps */
+	XP_MODEL_WIDE_TIMESTAMPS = 1 << 2, /* timestamps have 64 bits, also a walker's */
 	XP_MODEL_VARIABLE_GRF = 1 << 3,	   /* the interface descriptor gives the register count */
 	XP_MODEL_SIMD16_EUS = 1 << 4,
 };

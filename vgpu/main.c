@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "vgpu/arguments.h"
+#include "vgpu/drm/driver.h"
 #include "vgpu/drm/fuse.h"
 #include "vgpu/drm/server.h"
 #include "vgpu/engine/executor.h"
@@ -166,8 +167,12 @@ int main(int argc, char **argv)
 		die(&error, EXIT_OWN_FAILURE);
 	start_server(&setup);
 
-	/* Debian 12's runtime otherwise compiles to an older format than the zebin. */
-	setenv("IGC_EnableZEBinary", "1", 0);
+	/*
+	 * Debian 12's runtime otherwise compiles to an older format than the zebin. A runtime that
+	 * knows xe needs no asking, and any such variable turns its compiler cache off.
+	 */
+	if (setup.driver != &xp_xe_driver)
+		setenv("IGC_EnableZEBinary", "1", 0);
 	execvp(argv[XP_VGPU_COMMAND], argv + XP_VGPU_COMMAND);
 	if (xp_fail_errno(&error, "cannot run %s", argv[XP_VGPU_COMMAND]) == -ENOENT)
 		die(&error, EXIT_NOT_FOUND);

@@ -249,6 +249,7 @@ static void events(void)
 	ze_event_handle_t go = make_event(0),
 			  done = make_event(ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP);
 	uint32_t *data = allocate(HOST, 4096);
+	ze_device_properties_t properties = { .stype = ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES };
 	ze_kernel_timestamp_result_t times;
 	uint64_t host, before, after;
 	struct work work = begin(0);
@@ -268,6 +269,9 @@ static void events(void)
 	EXPECT((uint32_t)(times.global.kernelStart - before) <
 	       (uint32_t)(times.global.kernelEnd - before));
 	EXPECT((uint32_t)(times.global.kernelEnd - before) <= (uint32_t)(after - before));
+	/* Kernel timestamps of 64 bits must agree with the clock in all of them. */
+	ZE(zeDeviceGetProperties(device, &properties));
+	EXPECT(properties.kernelTimestampValidBits < 64 || times.global.kernelEnd <= after);
 	finish(work);
 }
 

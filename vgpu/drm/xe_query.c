@@ -4,7 +4,6 @@
 #include "vgpu/drm/xe.h"
 
 #define VRAM_PAGE_BYTES 65536
-#define TIMESTAMP_BITS 36
 
 static void append_count(struct xp_buffer *out, uint32_t count)
 {
@@ -107,7 +106,7 @@ static int append_cycles(const struct xp_call *call, const struct drm_xe_device_
 	struct drm_xe_query_engine_cycles cycles = { 0 };
 	int err = query->size ? xp_call_read(call, query->data, &cycles, sizeof(cycles)) : 0;
 
-	cycles.width = TIMESTAMP_BITS;
+	cycles.width = xp_model_has(call->file->model, XP_MODEL_WIDE_TIMESTAMPS) ? 64 : 36;
 	cycles.cpu_timestamp = xp_clock_read_ns(cycles.clockid);
 	cycles.engine_cycles = xp_clock_ticks();
 	cycles.cpu_delta = xp_clock_read_ns(cycles.clockid) - cycles.cpu_timestamp;
