@@ -23,3 +23,6 @@ endforeach()
 add_executable(footprints tools/footprints.c)
 target_link_libraries(footprints xp-decoder)
 set_target_properties(footprints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+add_library(sample_clblast MODULE tools/sample_clblast.c)
+set_target_properties(sample_clblast PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

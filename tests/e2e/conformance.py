@@ -13,7 +13,7 @@ from pathlib import Path
 from subprocess import TimeoutExpired
 
 import exact
-from support import ROOT, run
+from support import BUILD, ROOT, run
 
 
 @dataclass
@@ -30,6 +30,8 @@ def piglit_directory():
 
 
 class Piglit:
+    seconds = 120  # after a GPU hang, Debian 12's runtime may wait for ever
+
     def __init__(self, path):
         self.path, self.name = path, f"piglit {path.relative_to(piglit_directory())}"
         self.command = [piglit_directory() / "bin/cl-program-tester", path]
@@ -52,8 +54,16 @@ class Piglit:
 
 
 class Clblast:
+    seconds = 3600
+    # Of the longest tests, only every so-manyth case runs.
+    SAMPLED = {"xconvgemm": 211, "xim2col": 23, "xcol2im": 23, "xgemm": 7}
+
     def __init__(self, routine):
         self.name, self.command, self.env = f"CLBlast {routine}", [f"clblast_test_{routine}", "-q"], {}
+        if routine in self.SAMPLED:
+            # By name, as LD_PRELOAD cannot hold a path with a space.
+            self.env = {"LD_LIBRARY_PATH": str(BUILD / "tests"), "LD_PRELOAD": "libsample_clblast.so",
+                        "SAMPLE_EVERY": str(self.SAMPLED[routine])}
 
     @staticmethod
     def cases(plain):
@@ -79,12 +89,13 @@ def why_it_failed(plain):
     return lines[0].strip() if lines else f"exit status {plain.status}"
 
 
-def run_program(program, device, placements):
+def run_program(program, placements, **options):
     try:
-        plain, profiled, faults = exact.check(program.command, placements, device=device,
-                                              env=program.env, timeout=3600)
-    except TimeoutExpired:
-        return Result(program.name, Counter(fail=1), ["it took more than an hour"])
+        plain, profiled, faults = exact.check(program.command, placements, env=program.env,
+                                              timeout=program.seconds, **options)
+    except TimeoutExpired as late:
+        plain = exact.Run(1, "", (late.stderr or b"").decode(errors="replace"), [])
+        return Result(program.name, program.cases(plain), [f"timed out; {why_it_failed(plain)}"])
     result = Result(program.name, program.cases(plain))
     if result.cases["fail"]:
         result.causes.append(why_it_failed(plain))
@@ -98,9 +109,9 @@ def run_program(program, device, placements):
     return result
 
 
-def run_programs(programs, device="dg2", placements=exact.PLACEMENTS, jobs=os.cpu_count()):
+def run_programs(programs, placements=exact.PLACEMENTS, jobs=os.cpu_count(), **options):
     with ThreadPoolExecutor(jobs) as pool:
-        yield from pool.map(lambda program: run_program(program, device, placements), programs)
+        yield from pool.map(lambda program: run_program(program, placements, **options), programs)
 
 
 def sample(programs, share):
@@ -117,6 +128,7 @@ def main():
     parser.add_argument("--share", type=float, default=1, help="run a fixed random share of the programs")
     parser.add_argument("--match", default="", help="run the programs whose name matches this expression")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--verbose", action="store_true", help="print the cases of each program")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"there is no suite {unknown.pop()}")
@@ -125,10 +137,12 @@ def main():
     for suite in options.suites or SUITES:
         programs = [each for each in sample(SUITES[suite](), options.share) if re.search(options.match, each.name)]
         cases, launches = Counter(), 0
-        for result in run_programs(programs, options.device, [*filter(None, options.placements.split(","))],
-                                   options.jobs):
+        for result in run_programs(programs, [*filter(None, options.placements.split(","))], options.jobs,
+                                   device=options.device):
             cases += result.cases
             launches += result.launches
+            if options.verbose:
+                print(f"{result.name}: {dict(result.cases)}, {result.launches} launches", flush=True)
             for cause in result.causes:
                 print(f"{result.name}: {cause}", flush=True)
         tried = cases["pass"] + cases["fail"] + cases["inexact"]

@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from support import XEPROBE, json_lines, view, xeprobe
+from support import XEPROBE, json_lines, run, view
 
 PLACEMENTS = ("tuned", "naive")
 COUNTS = ("threads", "instructions", "lane_instructions")
@@ -20,32 +20,31 @@ class Run:
     launches: list = field(default_factory=list)
 
 
-def simulate(command, directory, placement=None, device="dg2", env=None, timeout=600):
+def simulate(command, directory, placement=None, device="dg2", runtime=(), env=None, timeout=600):
     """Runs a command on the virtual GPU, under `count` if there is a placement."""
     truth, recording = (Path(directory) / f"{placement}.{kind}" for kind in ("truth", "db"))
     record = [XEPROBE, "record", "-o", recording, "--per-launch", "--placement", placement, "--"]
     # The runtime's own cache saves compiling the same source for each placement.
     cache = Path(directory) / "cache"
     cache.mkdir(exist_ok=True)
-    done = xeprobe("sim", "--device", device, "--truth", truth, "--",
-                   *(record if placement else []), *command,
-                   status=None, cwd=directory, timeout=timeout,
-                   env={"cl_cache_dir": str(cache), "NEO_CACHE_DIR": str(cache), **(env or {})})
-    run = Run(done.returncode, done.stdout, done.stderr, json_lines(truth))
+    done = run(*runtime, XEPROBE, "sim", "--device", device, "--truth", truth, "--",
+               *(record if placement else []), *command, status=None, cwd=directory, timeout=timeout,
+               env={"cl_cache_dir": str(cache), "NEO_CACHE_DIR": str(cache), **(env or {})})
+    result = Run(done.returncode, done.stdout, done.stderr, json_lines(truth))
     if placement:
-        run.kernels = view(recording, "kernels")
-        run.launches = [row for row in view(recording, "launches") if row["kind"] == "kernel"]
-    return run
+        result.kernels = view(recording, "kernels")
+        result.launches = [row for row in view(recording, "launches") if row["kind"] == "kernel"]
+    return result
 
 
 def totals(rows, names=COUNTS):
     return {name: sum(row[name] or 0 for row in rows) for name in names}
 
 
-def patched_away(run, other):
-    """The launches of `run` whose code never ran in `other`. The runtime's copy kernels ran in both."""
+def patched_away(one, other):
+    """The launches of `one` whose code never ran in `other`. The runtime's copy kernels ran in both."""
     shared = {line["code"] for line in other.truth}
-    return [line for line in run.truth if line["code"] not in shared]
+    return [line for line in one.truth if line["code"] not in shared]
 
 
 def launch_faults(launches, truth):
@@ -80,5 +79,5 @@ def check(command, placements=PLACEMENTS, compare_counts=True, **options):
     with tempfile.TemporaryDirectory(prefix="xeprobe-exact-") as directory:
         plain = simulate(command, directory, **options)
         profiled = {each: simulate(command, directory, each, **options) for each in placements}
-    return plain, profiled, [f"{placement}: {fault}" for placement, run in profiled.items()
-                             for fault in faults(plain, run, compare_counts)]
+    return plain, profiled, [f"{placement}: {fault}" for placement, each in profiled.items()
+                             for fault in faults(plain, each, compare_counts)]

@@ -13,6 +13,9 @@ XEPROBE = BUILD / "xeprobe"
 PROGRAMS = BUILD / "tests" / "programs"
 KERNELS = ROOT / "tests" / "kernels"
 
+# What to put before a command to run it with each of Intel's runtimes.
+DEBIAN_12, SID = (), (ROOT / "scripts/current", "--")
+
 INTEL_ONLY = {"OCL_ICD_VENDORS": "intel.icd"}
 POCL_ONLY = {"OCL_ICD_VENDORS": "pocl.icd"}
 

@@ -3,16 +3,16 @@
 import json
 import re
 
-from support import BUILD, KERNELS, ROOT, TestCase, compile_kernels, run
+from support import BUILD, DEBIAN_12, KERNELS, ROOT, SID, TestCase, compile_kernels, run
 
 # Where each file starts in the decoder's range of bytes, and its size if that is not a GRF's.
 FILES = {"r": (0, None), "acc": (16384, None), "mme": (16384, None), "f": (17408, 4),
          "a": (17472, 32), "s": (17536, 64)}
 ACC, FLAGS, ADDRESS = (set(range(*ends)) for ends in ((16384, 17408), (17408, 17472), (17472, 17536)))
 DEVICES = {  # ocloc's name: iga64's name, bytes in a register, the command that has its compiler
-    "acm-g10": ("12p71", 32, []), "tgllp": ("12p1", 32, []), "pvc": ("12p72", 64, []),
-    "mtl": ("12p71", 32, [ROOT / "scripts/current"]), "bmg": ("2", 64, [ROOT / "scripts/current"]),
-    "ptl": ("3", 64, [ROOT / "scripts/current"]),
+    "acm-g10": ("12p71", 32, DEBIAN_12), "tgllp": ("12p1", 32, DEBIAN_12), "pvc": ("12p72", 64, DEBIAN_12),
+    "mtl": ("12p71", 32, SID), "bmg": ("2", 64, SID),
+    "ptl": ("3", 64, SID),
 }
 PIGLIT = ("builtin/atomic/atomic_cmpxchg-local.cl", "calls.cl", "gegl-rgb-gamma-u8-to-ragabaf.cl",
           "vector-load-int4.cl", "image-read-2d.cl", "pyrit-wpa-psk.cl", "scalar-arithmetic-float.cl",
