@@ -31,8 +31,10 @@ opencl() {
 	traced "$examples/mandelbrot-cl" 32
 }
 
+# This runtime ignores its cache of compiled kernels if any IGC_ variable is set.
 on_xe() {
-	"$here/../../scripts/current" -- "$xeprobe" record --sim=bmg -t time,driver -- "${strace[@]}" "$@"
+	"$here/../../scripts/current" -- "$xeprobe" record --sim=bmg -t time,driver -- \
+		env -u IGC_EnableZEBinary "${strace[@]}" "$@"
 }
 
 # Left alone, the runtime stops a ring that idles for 5 ms, and in the guest every ring does.

@@ -10,7 +10,7 @@ from collections import Counter
 from contextlib import closing
 from pathlib import Path
 
-from support import BUILD, ROOT, run, view, xeprobe
+from support import BUILD, ROOT, XEPROBE, run, view
 
 # The ioctls that submit and that create a context, and the example's device.
 UAPIS = {"i915": ("I915_GEM_EXECBUFFER2", "I915_GEM_CONTEXT_CREATE_EXT", 0x56A0),
@@ -43,6 +43,7 @@ class Guest:
     """The tests that each kernel must pass."""
 
     maxDiff = None
+    sims = [[XEPROBE, "sim", "--"]]
     scenarios = ["level_zero", "opencl", "family", "unprivileged", "no_btf", "no_gpu", "real",
                  "no_permission", "flood"]
 
@@ -51,10 +52,12 @@ class Guest:
         directory = tempfile.TemporaryDirectory(prefix="xeprobe-test-")
         cls.addClassCleanup(directory.cleanup)
         cls.results = Path(directory.name)
-        # Compiling takes most of a minute in the guest, so the runtime's cache is filled out here.
-        env = dict.fromkeys(["TMPDIR", "cl_cache_dir", "l0_cache_dir"], directory.name)
-        for example in "mandelbrot-ze", "mandelbrot-cl":
-            xeprobe("sim", "--", BUILD / "examples" / example, 32, env=env)
+        # Compiling is slow in the guest, so the runtimes' caches are filled out here.
+        env = dict.fromkeys(["TMPDIR", "cl_cache_dir", "l0_cache_dir", "NEO_CACHE_DIR"],
+                            directory.name)
+        for sim in cls.sims:
+            for example in "mandelbrot-ze", "mandelbrot-cl":
+                run(*sim, BUILD / "examples" / example, 32, env=env, timeout=900)
         run(ROOT / "scripts" / "vm", "--kernel", cls.kernel, "--qemu",
             "-device ati-vga,addr=5,romfile=", "--", Path(__file__).with_name("driver_guest.sh"),
             BUILD, *cls.scenarios, env=env, timeout=900)
@@ -178,12 +181,8 @@ class Guest:
 class Linux61(Guest, unittest.TestCase):
     kernel = "6.1"
     scenarios = ["xe_level_zero", "xe_opencl", *Guest.scenarios]
-
-    @classmethod
-    def setUpClass(cls):
-        # The guest has no network to build this root with.
-        run(ROOT / "scripts" / "current", "--", "true", timeout=900)
-        super().setUpClass()
+    sims = [*Guest.sims, [ROOT / "scripts" / "current", "--", XEPROBE, "sim", "--device=bmg", "--",
+                          "env", "-u", "IGC_EnableZEBinary"]]
 
     def test_one_ring_carries_all_of_a_level_zero_queues_launches(self):
         scenario = self.check_example("xe_level_zero", "xe")
