@@ -309,7 +309,8 @@ static bool decode_int_atomic(const struct decoding *d)
 	if (d->message->atomic == XP_ATOMIC_COUNT)
 		return false;
 	if (d->message->address_bytes == sizeof(uint64_t))
-		return scatter(d, d->platform->grf_bytes / 4, bytes << mode, 1);
+		return scatter(d, d->platform->grf_bytes / 4, bytes == 4 ? bytes << mode : bytes,
+			       1);
 	return scatter(d, 16 >> mode, bytes, 1);
 }
 

@@ -124,5 +124,6 @@ static inline bool xp_eu_is_moderate(double value, bool is_double)
 	uint64_t fraction = is_double ? 0xfffffffffffff : 0xfffffe0000000;
 	double limit = is_double ? 0x1p250 : 0x1p30;
 
-	return fabs(value) > 1 / limit && fabs(value) < limit && ~XP_EU_BITS(uint64_t, double, value) & fraction;
+	return fabs(value) > 1 / limit && fabs(value) < limit &&
+	       ~XP_EU_BITS(uint64_t, double, value) & fraction;
 }

@@ -53,8 +53,8 @@ static uint32_t takers(const struct xp_eu_thread *thread, const struct xp_eu_ste
 static void jump_if_empty(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
 	if (thread->masks[XP_EU_MASK_ACTIVE] || IS_DRAGGED(step))
-return;
-thread->ip = JIP(step);
+		return;
+	thread->ip = JIP(step);
 	xp_eu_wake(thread, thread->ip);
 }
 
@@ -166,9 +166,12 @@ static int place_of_link(const struct xp_eu_builder *b, const struct xp_operand 
  */
 static bool precedes_guard(const struct xp_eu_builder *b)
 {
-	for (const struct xp_inst *inst = b->inst + 1; inst < b->end && !xp_inst_is_branch(inst); inst++)
-		if (inst->op == XP_OP_CMP && inst->condition == XP_CONDITION_EQ && !inst->no_mask && inst->src[0].type == XP_TYPE_UW &&
-		    inst->src[1].kind == XP_OPERAND_REGISTER && xp_eu_place(b->platform, &inst->src[0]) == xp_eu_place(b->platform, &inst->src[1]))
+	for (const struct xp_inst *inst = b->inst + 1; inst < b->end && !xp_inst_is_branch(inst);
+	     inst++)
+		if (inst->op == XP_OP_CMP && inst->condition == XP_CONDITION_EQ && !inst->no_mask &&
+		    inst->src[0].type == XP_TYPE_UW && inst->src[1].kind == XP_OPERAND_REGISTER &&
+		    xp_eu_place(b->platform, &inst->src[0]) ==
+			    xp_eu_place(b->platform, &inst->src[1]))
 			return true;
 	return false;
 }
@@ -198,7 +201,7 @@ int xp_eu_translate_branch(struct xp_eu_builder *b)
 	/* A break names the loop's while, and its lanes wait after that. */
 	step->src[1].constant = b->ip + inst->uip + (inst->op == XP_OP_BREAK ? WHILE_BYTES : 0);
 	IS_DRAGGED(step) = xp_platform_has(b->platform, XP_CAP_EMPTY_BLOCKS) && precedes_guard(b);
-if (err || inst->target_count)
+	if (err || inst->target_count)
 		return err;
 	if (inst->src[0].kind == XP_OPERAND_IMMEDIATE && inst->op == XP_OP_CALLA) {
 		step->src[0].constant = inst->src[0].immediate;

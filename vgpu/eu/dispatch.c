@@ -94,7 +94,8 @@ static void write_header(struct xp_eu_thread *thread)
 		thread->index | (counts_threads ? launch->threads_per_group << 24 : 0),
 		0,
 		state->binding_table_offset,
-		(state->scratch_offset + thread->hardware_id * state->scratch_thread_bytes) | (thread->hardware_id & THREAD_ID_MASK),
+		(state->scratch_offset + thread->hardware_id * state->scratch_thread_bytes) |
+			(thread->hardware_id & THREAD_ID_MASK),
 		group[1],
 		group[2],
 	};

@@ -3,6 +3,7 @@
 #include "vgpu/eu/translate.h"
 
 #define ACC_COUNT 16
+#define PAUSE_COUNTER_AT 16 /* tm0.4, which spin locks set */
 
 static unsigned int extent_bytes(const struct xp_operand *operand, unsigned int lanes)
 {
@@ -74,7 +75,8 @@ static int check_destination(const struct xp_eu_builder *b)
 	bool raw_move = inst->op == XP_OP_MOV && xp_type_bytes(inst->src[0].type) == 1;
 
 	if (dst->kind == XP_OPERAND_REGISTER &&
-	    (dst->file == XP_FILE_CE || dst->file == XP_FILE_IP || dst->file == XP_FILE_TIME))
+	    (dst->file == XP_FILE_CE || dst->file == XP_FILE_IP ||
+	     (dst->file == XP_FILE_TIME && dst->offset_bytes != PAUSE_COUNTER_AT)))
 		return xp_eu_refuse(b, "%s cannot be written", xp_file_name(dst->file));
 	if (!xp_eu_is_null(dst) && xp_type_bytes(dst->type) == 1 && inst->exec_size > 1 &&
 	    extent_bytes(dst, 2) == 2 && !raw_move)

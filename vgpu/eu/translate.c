@@ -134,9 +134,11 @@ int xp_eu_block_translate(const struct xp_eu_kernel *kernel, const struct xp_eu_
 			  const struct xp_inst *first, uint32_t denormals, struct xp_eu_block **out,
 			  struct xp_eu_refusal *refusal)
 {
-	
+
 	struct xp_eu_block *block = calloc(1, sizeof(*block));
-	struct xp_eu_builder b = { kernel, kernel->platform, block, .end = segment->code->insts + segment->code->count, .error = &refusal->reason };
+	struct xp_eu_builder b = { kernel, kernel->platform, block,
+				   .end = segment->code->insts + segment->code->count,
+				   .error = &refusal->reason };
 
 	if (!block)
 		return xp_fail_memory(b.error);

@@ -17,7 +17,7 @@ struct xp_eu_builder {
 	const struct xp_platform *platform;
 	struct xp_eu_block *block;
 	const struct xp_inst *inst, *end;
-struct xp_error *error;
+	struct xp_error *error;
 	uint32_t ip;
 	bool ends_block;
 	enum xp_eu_mask mask; /* of the lanes that write */

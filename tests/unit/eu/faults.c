@@ -57,6 +57,7 @@ static void what_the_hardware_orders_needs_no_wait(void **state)
 	static const struct example examples[] = {
 		{ .code = LOAD("$3") READ(d, "$3.dst") END },
 		{ .code = LOAD("$3") LOAD("$3") END },
+		{ .code = "(W) mov (1|M0) tm0.4<1>:ud 0x20:ud\n" END },
 		{ .code = LOAD("$3") "sync.allwr ($1,$3)\n" READ(d, "") END },
 		{ .code = STORE("$3") LOAD("$4") END },
 		{ .code = STORE("$3") STORE("$4") WRITE(d, "$4.src") END },

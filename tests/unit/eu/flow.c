@@ -102,8 +102,12 @@ static void a_call_takes_only_its_lanes_and_waits_for_all_to_return(void **state
 
 static void a_fused_thread_is_dragged_through_a_guarded_block(void **state)
 {
-#define SKIPPED(guard) "goto (16|M0) LA LA\n" guard "(W) send.dc0 (1|M0) r10 r60 null 0x0 0x021108FF {$0}\nLA:\njoin (16|M0) LB\nLB:\n(W) send.ts (8|M0) null r127 null 0x0 0x02000010 {EOT}\n"
-	const char *guarded = SKIPPED("cmp (16|M0) (eq)f0.0 null<1>:uw r0.0<0;1,0>:uw r0.0<0;1,0>:uw\n");
+#define SKIPPED(guard)                                                                          \
+	"goto (16|M0) LA LA\n" guard                                                            \
+	"(W) send.dc0 (1|M0) r10 r60 null 0x0 0x021108FF {$0}\nLA:\njoin (16|M0) LB\nLB:\n(W) " \
+	"send.ts (8|M0) null r127 null 0x0 0x02000010 {EOT}\n"
+	const char *guarded =
+		SKIPPED("cmp (16|M0) (eq)f0.0 null<1>:uw r0.0<0;1,0>:uw r0.0<0;1,0>:uw\n");
 	struct machine *m = *state;
 
 	m->launch.platform = xp_platform_by_name("tgl");
@@ -213,7 +217,7 @@ int main(void)
 		machine_test(each_lane_leaves_a_loop_in_its_own_round),
 		machine_test(a_call_takes_only_its_lanes_and_waits_for_all_to_return),
 		machine_test(a_fused_thread_is_dragged_through_a_guarded_block),
-machine_test(ce0_shows_lanes_that_were_never_dispatched),
+		machine_test(ce0_shows_lanes_that_were_never_dispatched),
 		machine_test(the_clock_follows_the_documented_model),
 		machine_test(the_log_gives_blocks_in_a_fixed_order),
 		machine_test(an_endless_kernel_can_be_cancelled),
