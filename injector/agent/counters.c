@@ -89,7 +89,7 @@ static int finish_reading(struct xp_kernel *kernel, struct xp_error *error)
 	if (err)
 		return err;
 	kernel->is_reading = false;
-	sums = calloc(layout->slots, sizeof(*sums));
+	sums = xp_zeroed(layout->slots, sizeof(*sums));
 	if (!sums)
 		return xp_fail_memory(error);
 	for (size_t bucket = 0; bucket < layout->buckets; bucket++) {

@@ -24,7 +24,7 @@ def figures(row):
 class RecordingCase(TestCase):
     prefix = ()  # the command that provides the runtime
     device = ()  # options of `xeprobe sim`
-    env = {"NEO_CACHE_PERSISTENT": "0"}
+    env = {}
 
     def setUp(self):
         super().setUp()

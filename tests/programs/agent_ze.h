@@ -89,9 +89,10 @@ static inline ze_command_list_handle_t make_immediate_list(void)
 	return list;
 }
 
-static inline ze_event_handle_t make_event(ze_event_pool_flags_t flags)
+static inline ze_event_handle_t make_extended_event(ze_event_pool_flags_t flags,
+						    const void *extension)
 {
-	ze_event_pool_desc_t pool_description = { ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, NULL,
+	ze_event_pool_desc_t pool_description = { ZE_STRUCTURE_TYPE_EVENT_POOL_DESC, extension,
 						  ZE_EVENT_POOL_FLAG_HOST_VISIBLE | flags, 1 };
 	ze_event_desc_t description = { ZE_STRUCTURE_TYPE_EVENT_DESC,
 					.signal = ZE_EVENT_SCOPE_FLAG_HOST };
@@ -101,6 +102,11 @@ static inline ze_event_handle_t make_event(ze_event_pool_flags_t flags)
 	CHECK(zeEventPoolCreate(context, &pool_description, 1, &device, &pool));
 	CHECK(zeEventCreate(pool, &description, &event));
 	return event;
+}
+
+static inline ze_event_handle_t make_event(ze_event_pool_flags_t flags)
+{
+	return make_extended_event(flags, NULL);
 }
 
 static const ze_group_count_t groups = { ITEMS / GROUP, 1, 1 };

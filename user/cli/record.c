@@ -86,7 +86,7 @@ static const char **add_option(const char **next, const char *name, const char *
 static int run_simulated(const struct request *request, int word_count, char *const *command)
 {
 	const struct xp_collect_options *collect = &request->collect;
-	XP_AUTO_FREE const char **words = calloc(word_count + 24, sizeof(*words));
+	XP_AUTO_FREE const char **words = xp_zeroed(word_count + 24, sizeof(*words));
 	XP_AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
 	struct xp_buffer tools = { 0 };
 	const char **next;

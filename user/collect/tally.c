@@ -62,7 +62,7 @@ void xp_tally_add_reading(struct xp_store *store, struct xp_kernel_load *load,
 {
 	struct xp_tally *tally = load->tally;
 	size_t blocks = tally->kernel->blocks.count;
-	XP_AUTO_FREE struct xp_block_count *counts = calloc(blocks, sizeof(*counts));
+	XP_AUTO_FREE struct xp_block_count *counts = xp_zeroed(blocks, sizeof(*counts));
 	int err = counts ? xp_description_evaluate(tally->kernel, slots, counts) : -ENOMEM;
 
 	/* Threads that are half way through adding their counts make nonsense of the sums. */

@@ -9,6 +9,7 @@
 static _Thread_local struct {
 	struct xp_ze_list *list;
 	size_t commands_before;
+	ze_event_handle_t replaced_event;
 	struct xp_ze_call call;
 } current;
 
@@ -28,9 +29,14 @@ static void add(struct xp_launch launch, const char *name, ze_event_handle_t *ev
 
 	command.launch.call = name;
 	command.launch.event.api = XP_API_LEVEL_ZERO;
-	if (event && !*event) {
-		*event = xp_ze_event_take(list->device->context);
-		command.owns_event = *event;
+	if (event && (!*event || xp_ze_is_plain_counter(*event))) {
+		ze_event_handle_t own = xp_ze_event_take(list->device->context);
+
+		command.owns_event = own;
+		current.replaced_event = own ? *event : NULL;
+		*event = own ?: *event;
+	} else if (event && list->is_immediate) {
+		xp_ze_save_before_overwriting(list, *event);
 	}
 	command.event = event ? *event : NULL;
 	if (list->is_immediate)
@@ -61,8 +67,12 @@ static void end(void)
 
 	if (current.list && xp_ze_has_failed)
 		xp_ze_list_cut(current.list, current.commands_before);
+	if (current.list && current.replaced_event && !xp_ze_has_failed)
+		xp_ze.zeCommandListAppendSignalEvent(xp_ze_list_handle(current.list),
+						     current.replaced_event);
 	xp_ze_call_end(&current.call, end_ns, xp_ze_has_failed);
 	current.list = NULL;
+	current.replaced_event = NULL;
 }
 
 /* `groups` is NULL where only the device knows them, and `size` where the kernel has it. */

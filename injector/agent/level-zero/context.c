@@ -15,9 +15,14 @@
 
 static struct xp_index contexts;
 
+struct xp_ze_context *xp_ze_context_find(ze_context_handle_t handle)
+{
+	return xp_index_find(&contexts, handle, struct xp_ze_context);
+}
+
 static struct xp_ze_context *get_context(ze_context_handle_t handle)
 {
-	struct xp_ze_context *context = xp_index_find(&contexts, handle, struct xp_ze_context);
+	struct xp_ze_context *context = xp_ze_context_find(handle);
 
 	if (context)
 		return context;
@@ -172,8 +177,7 @@ static void free_context(struct xp_ze_context *context)
 XP_ZE_BEFORE(ContextDestroy, ze_context_destroy_params_t)
 {
 	XP_ZE_WITH_TURN;
-	struct xp_ze_context *context =
-		xp_index_find(&contexts, *call->phContext, struct xp_ze_context);
+	struct xp_ze_context *context = xp_ze_context_find(*call->phContext);
 
 	if (!context)
 		return;

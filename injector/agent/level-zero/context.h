@@ -32,6 +32,9 @@ struct xp_ze_context {
 	XP_ARRAY(ze_event_handle_t) events, idle_events;
 };
 
+/* NULL if the agent has nothing in it. */
+struct xp_ze_context *xp_ze_context_find(ze_context_handle_t handle);
+
 /* NULL when memory runs out. */
 struct xp_ze_device *xp_ze_device_get(ze_context_handle_t context, ze_device_handle_t handle);
 

@@ -1,23 +1,100 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes the program's events fit to borrow, gives them back in time, and notices its waits. */
 #include "injector/agent/level-zero/list.h"
+#include "injector/agent/level-zero/newer.h"
 
-/* ZE_EVENT_POOL_FLAG_KERNEL_MAPPED_TIMESTAMP, from version 1.6 of the specification. */
-#define POOL_FLAG_MAPPED_TIMESTAMP (1u << 3)
+/* A pool of the program's, or an event from one. */
+struct known {
+	struct xp_key key;
+	bool is_plain_counter;
+};
+
+static struct xp_index pools, events;
+static _Thread_local bool makes_plain_counters;
+
+static void forget(struct xp_index *index, const void *handle)
+{
+	struct known *known = xp_index_find(index, handle, struct known);
+
+	if (known)
+		xp_index_remove(index, &known->key);
+	free(known);
+}
+
+static void remember(struct xp_index *index, const void *handle, bool is_plain_counter)
+{
+	struct known *known = malloc(sizeof(*known));
+
+	forget(index, handle);
+	if (!known)
+		return;
+	*known = (struct known){ { (uintptr_t)handle }, is_plain_counter };
+	if (xp_index_add(index, &known->key))
+		free(known);
+}
+
+bool xp_ze_is_plain_counter(ze_event_handle_t event)
+{
+	const struct known *known = xp_index_find(&events, event, struct known);
+	uint32_t flags = 0;
+
+	/* Only for an event without a pool do the flags tell of its timestamps. */
+	if (known)
+		return known->is_plain_counter;
+	return xp_ze.zeEventGetCounterBasedFlags &&
+	       !xp_ze.zeEventGetCounterBasedFlags(event, &flags) && flags &&
+	       !(flags & XP_ZE_COUNTER_FLAGS_TIMESTAMPS);
+}
+
+static bool is_counter_based(const ze_event_pool_desc_t *description)
+{
+	for (const ze_base_desc_t *next = description->pNext; next; next = next->pNext)
+		if (next->stype == XP_ZE_STRUCTURE_TYPE_COUNTER_BASED_POOL)
+			return true;
+	return false;
+}
 
 XP_ZE_BEFORE(EventPoolCreate, ze_event_pool_create_params_t)
 {
 	static _Thread_local ze_event_pool_desc_t description;
+	bool has_timestamps;
 
 	if (!*call->pdesc)
 		return;
 	description = **call->pdesc;
+	has_timestamps = description.flags &
+			 (ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | XP_ZE_POOL_FLAG_MAPPED_TIMESTAMP);
+	makes_plain_counters = !has_timestamps && is_counter_based(&description);
+	if (makes_plain_counters)
+		return;
 	description.flags |= ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
-	/* Neither of these flags may be combined with timestamps. */
-	if (xp_session_wants(XP_AGENT_TIME) &&
-	    !(description.flags & (ZE_EVENT_POOL_FLAG_IPC | POOL_FLAG_MAPPED_TIMESTAMP)))
+	/* A pool that is shared between processes may not have timestamps. */
+	if (xp_session_wants(XP_AGENT_TIME) && !has_timestamps &&
+	    !(description.flags & ZE_EVENT_POOL_FLAG_IPC))
 		description.flags |= ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
 	*call->pdesc = &description;
+}
+
+XP_ZE_AFTER_SUCCESS(EventPoolCreate, ze_event_pool_create_params_t)
+{
+	XP_ZE_WITH_TURN;
+
+	remember(&pools, **call->pphEventPool, makes_plain_counters);
+}
+
+XP_ZE_BEFORE(EventPoolDestroy, ze_event_pool_destroy_params_t)
+{
+	XP_ZE_WITH_TURN;
+
+	forget(&pools, *call->phEventPool);
+}
+
+XP_ZE_AFTER_SUCCESS(EventCreate, ze_event_create_params_t)
+{
+	XP_ZE_WITH_TURN;
+	const struct known *pool = xp_index_find(&pools, *call->phEventPool, struct known);
+
+	remember(&events, **call->pphEvent, pool && pool->is_plain_counter);
 }
 
 XP_ZE_BEFORE(EventHostReset, ze_event_host_reset_params_t)
@@ -32,6 +109,7 @@ XP_ZE_BEFORE(EventDestroy, ze_event_destroy_params_t)
 	XP_ZE_WITH_TURN;
 
 	xp_ze_give_back(*call->phEvent);
+	forget(&events, *call->phEvent);
 }
 
 #define WAIT(name)                      \
@@ -41,7 +119,6 @@ XP_ZE_BEFORE(EventDestroy, ze_event_destroy_params_t)
 	}
 
 WAIT(CommandListHostSynchronize)
-WAIT(CommandQueueSynchronize)
 WAIT(DeviceSynchronize)
 WAIT(EventHostSynchronize)
 WAIT(EventQueryStatus)

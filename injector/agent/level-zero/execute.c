@@ -13,9 +13,12 @@
 struct queue {
 	struct xp_key key;
 	uint32_t number;
+	ze_context_handle_t context;
 };
 
 static struct xp_index queues;
+static _Atomic bool has_saved;
+static unsigned int skips;
 
 static _Thread_local struct {
 	XP_ARRAY(ze_command_list_handle_t) lists;
@@ -29,7 +32,9 @@ XP_ZE_AFTER_SUCCESS(CommandQueueCreate, ze_command_queue_create_params_t)
 
 	if (!queue)
 		return;
-	*queue = (struct queue){ { (uintptr_t) * *call->pphCommandQueue }, xp_queue_number() };
+	*queue = (struct queue){ { (uintptr_t) * *call->pphCommandQueue },
+				 xp_queue_number(),
+				 *call->phContext };
 	if (xp_index_add(&queues, &queue->key))
 		free(queue);
 }
@@ -76,7 +81,7 @@ static size_t find_unsaved(struct xp_ze_list *list, struct runs *out)
 
 static struct xp_ze_save *record_save(struct xp_ze_list *list, const struct runs *runs)
 {
-	XP_AUTO_FREE ze_event_handle_t *events = calloc(runs->count + 1, sizeof(*events));
+	XP_AUTO_FREE ze_event_handle_t *events = xp_zeroed(runs->count + 1, sizeof(*events));
 	ze_command_list_handle_t own = events ? xp_ze_own_list(list->device, list->ordinal) : NULL;
 	struct xp_ze_save *save;
 
@@ -110,6 +115,7 @@ static bool save_earlier_run(struct xp_ze_list *list)
 		return false;
 	xp_ze_save_put(list->last_save);
 	list->last_save = save;
+	has_saved = true;
 	for (uint64_t start_ns = xp_now_ns(); saves_ahead > MAX_SAVES_AHEAD &&
 					      !xp_stream_poll(&list->stream) &&
 					      xp_pause(start_ns, SAVE_PATIENCE_NS);)
@@ -120,7 +126,10 @@ static bool save_earlier_run(struct xp_ze_list *list)
 /* Sees to it that the list's events can be written again. */
 static void make_ready(struct xp_ze_list *list, const void *queue)
 {
-	if (list->last_queue == queue && !xp_ze_list_has_ended(list) && save_earlier_run(list))
+	xp_stream_poll(&list->stream);
+	if (list->last_queue == queue &&
+	    (list->last_submitted_ns == UINT64_MAX || !STAILQ_EMPTY(&list->stream.launches)) &&
+	    save_earlier_run(list))
 		return;
 	/* On another queue nothing orders the two runs, so the first must end now. */
 	xp_ze_list_end_runs(list);
@@ -140,6 +149,7 @@ static void begin(const void *queue, uint32_t queue_number, uint32_t *count,
 		if (list && list->end) {
 			make_ready(list, queue);
 			list->last_queue = queue;
+			list->last_submitted_ns = UINT64_MAX;
 			xp_array_for_each(command, &list->commands)
 				xp_ze_call_add(&current.call, list, command, queue_number);
 		}
@@ -155,10 +165,11 @@ static void end(void)
 	uint64_t end_ns = xp_now_ns();
 	XP_ZE_WITH_TURN;
 
-	/* The lists never ran, so their ends will not be signalled. */
-	for (struct xp_ze_run *run = current.call.first; run && xp_ze_has_failed;
-	     run = run->next_in_call)
-		run->list->last_queue = NULL;
+	for (struct xp_ze_run *run = current.call.first; run; run = run->next_in_call) {
+		run->list->last_submitted_ns = end_ns;
+		if (xp_ze_has_failed)
+			run->list->last_queue = NULL;
+	}
 	xp_ze_call_end(&current.call, end_ns, xp_ze_has_failed);
 	xp_array_free(&current.lists);
 }
@@ -179,6 +190,50 @@ static void begin_on_list(const struct xp_ze_append_lists *call)
 
 	if (list)
 		begin(list, list->queue_number, call->pnumCommandLists, call->pphCommandLists);
+}
+
+static _Thread_local uint64_t wait_start_ns;
+
+XP_ZE_BEFORE(CommandQueueSynchronize, void)
+{
+	wait_start_ns = xp_now_ns();
+}
+
+/*
+ * Newer runtimes chain lists by patching their ends, so a list that is submitted again too early
+ * jumps past all that was queued in between, the agent's saves included.
+ */
+static void end_skipped_runs(ze_command_queue_handle_t handle)
+{
+	XP_ZE_WITH_TURN;
+	const struct queue *queue = xp_index_find(&queues, handle, struct queue);
+	struct xp_ze_context *context = queue ? xp_ze_context_find(queue->context) : NULL;
+	struct xp_ze_list *list;
+	struct xp_launch *launch;
+
+	if (!context)
+		return;
+	LIST_FOREACH(list, &context->lists, in_context)
+	{
+		if (!list->last_save || list->last_queue != handle ||
+		    list->last_submitted_ns > wait_start_ns)
+			continue;
+		xp_stream_poll(&list->stream);
+		if (!STAILQ_EMPTY(&list->stream.launches) && !skips++)
+			xp_session_note("a command list was submitted again while it ran, and the "
+					"runtime skipped work: not all of its launches took place");
+		STAILQ_FOREACH(launch, &list->stream.launches, in_stream)
+		((struct xp_ze_run *)launch)->has_ended = true;
+		list->last_queue = NULL;
+		xp_ze_list_end_runs(list);
+	}
+}
+
+XP_ZE_AFTER_SUCCESS(CommandQueueSynchronize, ze_command_queue_synchronize_params_t)
+{
+	if (has_saved)
+		end_skipped_runs(*call->phCommandQueue);
+	xp_launches_waited();
 }
 
 #define EXECUTE(name, type, begin_call) \

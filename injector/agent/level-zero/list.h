@@ -37,8 +37,9 @@ struct xp_ze_list {
 
 	/* Of a regular list. */
 	XP_ARRAY(struct xp_ze_command) commands;
-	ze_event_handle_t end; /* signalled after the last command */
-	const void *last_queue;
+	ze_event_handle_t end;	      /* signalled after the last command */
+	const void *last_queue;	      /* NULL unless it may be running */
+	uint64_t last_submitted_ns;   /* UINT64_MAX during the call */
 	struct xp_ze_save *last_save; /* until it is done, `end` tells of an earlier run */
 };
 
@@ -52,6 +53,11 @@ struct xp_ze_run {
 	bool trusts_event; /* it was not signalled already when the run began */
 	bool has_ended;
 };
+
+static inline ze_command_list_handle_t xp_ze_list_handle(const struct xp_ze_list *list)
+{
+	return (ze_command_list_handle_t)list->key.value;
+}
 
 struct xp_ze_list *xp_ze_list_find(ze_command_list_handle_t handle);
 void xp_ze_list_forget(struct xp_ze_list *list);
@@ -82,6 +88,13 @@ void xp_ze_call_end(struct xp_ze_call *call, uint64_t end_ns, bool has_failed);
 /* True once the run has ended. Then its times are filled in, if they can be had. */
 bool xp_ze_run_poll(struct xp_ze_run *run);
 
+/*
+ * Whether the event is counter-based and has no timestamps. A program may reuse such an event at
+ * once, but only in lists that run in order. So it is not borrowed: the command gets one of the
+ * agent's, and the program's is signalled after it.
+ */
+bool xp_ze_is_plain_counter(ze_event_handle_t event);
+
 /* The run that has borrowed the event, or NULL. */
 struct xp_ze_run *xp_ze_borrower(ze_event_handle_t event);
 /* The event is about to be reset, reused or destroyed: its borrower does without it. */
@@ -92,6 +105,8 @@ void xp_ze_run_use_save(struct xp_ze_run *run, struct xp_ze_save *save, size_t p
 /* Appends to `to` the commands that save the events' timestamps. NULL on failure. */
 struct xp_ze_save *xp_ze_save_append(const struct xp_ze_list *like, ze_command_list_handle_t to,
 				     ze_event_handle_t *events, size_t count);
+/* Before a command that resets or signals the event is appended to the list. */
+void xp_ze_save_before_overwriting(struct xp_ze_list *list, ze_event_handle_t event);
 /* Appends the signal that the save is done. */
 bool xp_ze_save_finish(struct xp_ze_save *save, ze_command_list_handle_t to);
 /* Both accept NULL. */

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* The parameters of calls that are newer than the headers which the agent is built with. */
+/* What is newer than the headers which the agent is built with. */
 #pragma once
 
 #include <level_zero/ze_api.h>
+
+#define XP_ZE_POOL_FLAG_MAPPED_TIMESTAMP (1u << 3)
+#define XP_ZE_STRUCTURE_TYPE_COUNTER_BASED_POOL 0x00020014
+/* Of a counter-based event: device timestamps, or those mapped to the host's clock. */
+#define XP_ZE_COUNTER_FLAGS_TIMESTAMPS (1u << 4 | 1u << 5)
 
 struct xp_ze_launch_with_parameters {
 	ze_command_list_handle_t *phCommandList;

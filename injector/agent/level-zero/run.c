@@ -32,7 +32,7 @@ static bool has_successor_ended(struct xp_ze_run *run)
 		if (run->has_ended || run->trusts_event || run->command.save)
 			return xp_ze_run_poll(run);
 	return !xp_ze.zeCommandListHostSynchronize ||
-	       xp_ze.zeCommandListHostSynchronize((ze_command_list_handle_t)list->key.value, 0) !=
+	       xp_ze.zeCommandListHostSynchronize(xp_ze_list_handle(list), 0) !=
 		       ZE_RESULT_NOT_READY;
 }
 

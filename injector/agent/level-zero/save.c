@@ -66,9 +66,9 @@ static void save_in_regular_list(struct xp_ze_list *list, ze_command_list_handle
 	}
 }
 
-static void save_before_overwriting(struct xp_ze_list *list, ze_command_list_handle_t handle,
-				    ze_event_handle_t event)
+void xp_ze_save_before_overwriting(struct xp_ze_list *list, ze_event_handle_t event)
 {
+	ze_command_list_handle_t handle = xp_ze_list_handle(list);
 	struct xp_ze_run *run = xp_ze_borrower(event);
 	struct xp_ze_save *save;
 
@@ -91,5 +91,5 @@ XP_ZE_BEFORE(CommandListAppendEventReset, ze_command_list_append_event_reset_par
 	struct xp_ze_list *list = xp_ze_list_find(*call->phCommandList);
 
 	if (list && *call->phEvent)
-		save_before_overwriting(list, *call->phCommandList, *call->phEvent);
+		xp_ze_save_before_overwriting(list, *call->phEvent);
 }

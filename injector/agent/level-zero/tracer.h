@@ -17,6 +17,7 @@ bool xp_ze_attach(const void *caller);
 	X(zeCommandListAppendEventReset)            \
 	X(zeCommandListAppendMemoryCopy)            \
 	X(zeCommandListAppendQueryKernelTimestamps) \
+	X(zeCommandListAppendSignalEvent)           \
 	X(zeCommandListClose)                       \
 	X(zeCommandListCreate)                      \
 	X(zeCommandListDestroy)                     \
@@ -51,7 +52,8 @@ bool xp_ze_attach(const void *caller);
 
 extern struct xp_ze_functions {
 	XP_ZE_FUNCTIONS(XP_ZE_MEMBER)
-	/* NULL in a loader older than 1.6 of the specification. */
+	/* These are NULL in older loaders. */
+	ze_result_t (*zeEventGetCounterBasedFlags)(ze_event_handle_t event, uint32_t *flags);
 	ze_result_t (*zeCommandListHostSynchronize)(ze_command_list_handle_t list,
 						    uint64_t timeout);
 } xp_ze;

@@ -88,7 +88,7 @@ static cl_kernel adopt(cl_program handle, cl_kernel original)
 	if (!program)
 		return original;
 	xp_cl.clGetKernelInfo(original, CL_KERNEL_FUNCTION_NAME, 0, NULL, &size);
-	name = calloc(size + 1, 1);
+	name = xp_zeroed(size + 1, 1);
 	if (name && !xp_cl.clGetKernelInfo(original, CL_KERNEL_FUNCTION_NAME, size, name, NULL))
 		kernel = xp_module_kernel(&program->module, name);
 	if (kernel) {

@@ -27,9 +27,9 @@ static int get_binary(struct xp_cl_program *program, cl_program handle, struct x
 	cl_uint count = 0, built = 0, place = 0;
 
 	xp_cl.clGetProgramInfo(handle, CL_PROGRAM_NUM_DEVICES, sizeof(count), &count, NULL);
-	devices = calloc(count + 1, sizeof(*devices));
-	sizes = calloc(count + 1, sizeof(*sizes));
-	binaries = calloc(count + 1, sizeof(*binaries));
+	devices = xp_zeroed(count + 1, sizeof(*devices));
+	sizes = xp_zeroed(count + 1, sizeof(*sizes));
+	binaries = xp_zeroed(count + 1, sizeof(*binaries));
 	if (!devices || !sizes || !binaries)
 		return xp_fail_memory(error);
 	xp_cl.clGetProgramInfo(handle, CL_PROGRAM_DEVICES, count * sizeof(*devices), devices, NULL);
@@ -66,7 +66,7 @@ static void load_shadow(struct xp_cl_program *program, cl_program handle,
 
 	xp_cl.clGetProgramBuildInfo(handle, program->device, CL_PROGRAM_BUILD_OPTIONS, 0, NULL,
 				    &size);
-	options = calloc(size + 1, 1);
+	options = xp_zeroed(size + 1, 1);
 	xp_cl.clGetProgramBuildInfo(handle, program->device, CL_PROGRAM_BUILD_OPTIONS, size,
 				    options, NULL);
 	program->shadow = xp_cl.clCreateProgramWithBinary(module->context, 1, &program->device,

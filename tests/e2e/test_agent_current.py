@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+"""The agent with Debian sid's runtime and loader, on every device and both kernel drivers."""
+import tempfile
+from pathlib import Path
+
+from recording import RecordingCase, figures
+from support import KERNELS, PROGRAMS, ROOT, compile_kernels, run
+
+CURRENT = (ROOT / "scripts" / "current", "--")
+SOURCE = KERNELS / "agent.cl"
+DEVICES = (("tgl", "i915"), ("dg2", "i915"), ("dg2", "xe"), ("mtl", "i915"), ("pvc", "i915"),
+           ("bmg", "xe"), ("lnl", "xe"), ("ptl", "xe"))
+
+
+def setUpModule():
+    global scratch, SPIRV
+    run(*CURRENT, "true", timeout=1000)
+    scratch = tempfile.TemporaryDirectory(prefix="xeprobe-test-")
+    SPIRV = f"{compile_kernels(SOURCE, Path(scratch.name) / 'agent', '-cl-std=CL3.0')}.spv"
+    # The runtime's cache saves compiling the same kernels for each run.
+    Current.env = {"NEO_CACHE_DIR": scratch.name}
+
+
+def tearDownModule():
+    scratch.cleanup()
+
+
+class Current(RecordingCase):
+    prefix = CURRENT
+    device = ("--device", "bmg")
+
+    def assert_exact_and_timed(self, *command, launches):
+        self.assert_exact(*command, launches=launches)
+        self.assert_timed(self.launches() + self.launches("copy") + self.launches("fill"))
+        self.assert_in_turn(self.launches())
+
+    def test_both_apis_on_every_device(self):
+        script = ('"$0/agent_ze" "$1" rerun immediate device-reset variables && '
+                  '"$0/agent_ze_current" "$1" new-calls counter-events appended-list && '
+                  '"$0/agent_cl" "$1" start profiling uneven variables copies')
+        for device, driver in DEVICES:
+            with self.subTest(device=device, driver=driver):
+                self.device = ("--device", device, "--driver", driver)
+                self.assert_exact_and_timed("sh", "-c", script, PROGRAMS, SPIRV,
+                                            launches=(5 + 4 + 4 + 2) + (2 + 12 + 3) + (2 + 1 + 2))
+
+    def test_each_launch_by_the_newer_calls(self):
+        truth = self.assert_exact(PROGRAMS / "agent_ze_current", SPIRV, "new-calls",
+                                  "appended-list", options=("--per-launch",))
+        self.assertEqual(list(map(figures, self.launches())), list(map(figures, truth)))
+        self.assertEqual([(row["call"].removeprefix("zeCommandListAppend"), row["local_size"])
+                          for row in self.launches()[:2]],
+                         [("LaunchKernelWithArguments", "64"), ("LaunchKernelWithParameters", "32")])
+
+    def test_overlap_threads_and_teardown_under_direct_submission(self):
+        self.assert_exact(PROGRAMS / "agent_ze", SPIRV, "identity", "overlap", "threads", "reload",
+                          "once", "late", launches=12 + 20 + 4 + 1)
+        self.assert_timed(self.launches())
+        self.assert_exact(PROGRAMS / "agent_cl", SOURCE, "start", "identity", "overlap", "threads",
+                          "abandon", launches=12 + 20 + 1)
+        self.assert_timed(self.launches())
+
+    def test_opencl_on_top_of_level_zero_is_recorded_once(self):
+        self.assert_exact(PROGRAMS / "agent_cl", SPIRV, "start", "once", "profiling", launches=3,
+                          env={"NEOReadDebugKeys": "1", "EnableLEO": "1"})
+
+    def test_runs_that_the_runtime_skips_are_noted(self):
+        (only,) = self.assert_exact(PROGRAMS / "agent_ze", SPIRV, "once")
+        self.record(PROGRAMS / "agent_ze", SPIRV, "back-to-back")
+        self.assertRegex(" ".join(self.notes()), r"^a command list was submitted again[^.]*place$")
+        self.assertEqual(self.kernels()["collatz"]["threads"], only["threads"])
