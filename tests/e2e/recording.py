@@ -56,7 +56,8 @@ class RecordingCase(TestCase):
         plain_truth, recorded_truth = next(self.names), next(self.names)
         plain = self.simulate(*command, sim=("--truth", plain_truth), **more)
         recorded = self.record(*command, options=options, sim=("--truth", recorded_truth), **more)
-        self.assertEqual(recorded.stdout, plain.stdout)
+        self.output = recorded.stdout
+        self.assertEqual(self.output, plain.stdout)
         self.assertEqual(self.notes(), [])
         self.assertEqual(query(self.recording, "SELECT * FROM process_kernels "
                                "WHERE reason NOTNULL OR NOT instrumented"), [])

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: MIT
+"""SYCL programs under xeprobe record, on both Level Zero adapters. Run it with scripts/test-sycl."""
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from recording import RecordingCase
+from support import BUILD, ROOT, run, view, xeprobe
+
+HERE = Path(__file__).resolve().parent
+DPCPP = Path(os.environ["XEPROBE_DPCPP"])
+OUTPUT = BUILD / "tests" / "sycl"
+CURRENT = (ROOT / "scripts" / "current", "--")
+AHEAD_OF_TIME = ("-fsycl-targets=spir64_gen", "-Xs", "-device acm-g10,bmg")
+
+# Program: the launches of each kernel by its readable name, and a line of C++ that they all run.
+PROGRAMS = {
+    "usm": ({"main::{lambda(sycl::id<1>)#1}": 1}, "3 * n + 1"),
+    "buffers": ({"multiply": 1}, "sum += in["),
+    "local_memory": ({"prefix_sum": 1}, "tile[own] += left"),
+    "reduction": ({"MainKrn": 1}, "total += int("),
+    "subgroups": ({"lanes::mix": 1}, "out[own] = neighbour"),
+    "in_order": ({"add_round<false>": 20, "add_round<true>": 20}, "sums[i] += round"),
+    "device_global": ({"count_odd": 1, "double_it": 1}, "total.get() *= 2"),
+    "specialisation": ({"power": 2}, "result *= int(i)"),
+    "ahead_of_time": ({"collatz": 3}, "3 * n + 1"),
+}
+
+
+def build(name):
+    source, program = HERE / f"{name}.cpp", OUTPUT / name
+    inputs = (source, HERE / "check.hpp")
+    if program.exists() and all(each.stat().st_mtime < program.stat().st_mtime for each in inputs):
+        return
+    # Under sid, whose ocloc knows both devices.
+    run(*CURRENT, DPCPP / "bin" / "icpx", "-fsycl", "-O2", "-g", "-Wall", "-Werror", source, "-o",
+        program, f"-Wl,-rpath,{DPCPP / 'lib'}", *(AHEAD_OF_TIME if name == "ahead_of_time" else ()),
+        timeout=1000)
+
+
+def setUpModule():
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(build, PROGRAMS))
+
+
+class Programs:
+    prefix = CURRENT
+
+    def check(self, name):
+        kernels, line = PROGRAMS[name]
+        self.env = {"NEO_CACHE_DIR": str(self.dir), "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+        for placement in ("naive", "tuned"):
+            self.assert_exact(OUTPUT / name, options=("--placement", placement),
+                              launches=sum(kernels.values()))
+            self.assertRegex(self.output, rf"^correct on .*{self.adapter}\n\Z")
+            self.assert_timed(self.launches())
+        rows = view(self.recording, "kernels")
+        self.assertEqual({wanted: sum(row["launches"] for row in rows if wanted in row["kernel"])
+                          for wanted in kernels}, kernels, [row["kernel"] for row in rows])
+        self.assertEqual([row["kernel"] for row in rows if "_Z" in row["kernel"]], [])
+        self.assertIn(line, xeprobe("report", "lines", "-i", self.recording).stdout)
+
+
+for program in PROGRAMS:
+    setattr(Programs, f"test_{program}", lambda self, name=program: self.check(name))
+
+
+class Alchemist(Programs, RecordingCase):
+    device = ("--device", "dg2")
+    adapter = "Level-Zero"
+
+
+class Battlemage(Programs, RecordingCase):
+    device = ("--device", "bmg")
+    adapter = "Level-Zero V2"
