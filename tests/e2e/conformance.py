@@ -30,6 +30,7 @@ def piglit_directory():
 
 
 class Piglit:
+    launches_per_case = 1
     seconds = 120  # after a GPU hang, Debian 12's runtime may wait for ever
 
     def __init__(self, path):
@@ -54,6 +55,7 @@ class Piglit:
 
 
 class Clblast:
+    launches_per_case = 0.01  # many cases only check an error code
     seconds = 3600
     # Of the longest tests, only every so-manyth case runs.
     SAMPLED = {"xconvgemm": 211, "xim2col": 23, "xcol2im": 23, "xgemm": 7}
@@ -105,6 +107,9 @@ def run_program(program, placements, **options):
     elif faults and result.cases["pass"]:
         result.cases["inexact"] = result.cases.pop("pass")
         result.causes += faults
+    elif placements and len(profiled[placements[0]].launches) < result.cases["pass"] * program.launches_per_case:
+        result.cases["inexact"] = result.cases.pop("pass")
+        result.causes.append("some launches are not in the recording")
     result.launches = min((len(each.launches) for each in profiled.values()), default=0)
     return result
 

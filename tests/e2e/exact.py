@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Checks a profile against what the virtual GPU says the same program executed without one."""
 import tempfile
+from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -41,43 +42,48 @@ def totals(rows, names=COUNTS):
     return {name: sum(row[name] or 0 for row in rows) for name in names}
 
 
-def patched_away(one, other):
-    """The launches of `one` whose code never ran in `other`. The runtime's copy kernels ran in both."""
-    shared = {line["code"] for line in other.truth}
-    return [line for line in one.truth if line["code"] not in shared]
+def take_launch(lines, launch, candidates):
+    """Removes and returns a launch's lines, several if its last work-group is smaller than the rest."""
+    while lines and lines[0]["code"] not in candidates:
+        lines.popleft()
+    taken = [lines.popleft()] if lines else []
+    while lines and lines[0]["code"] == taken[0]["code"] and totals(taken)["threads"] < (launch["threads"] or 0):
+        taken.append(lines.popleft())
+    return taken
 
 
-def launch_faults(launches, truth):
-    """One launch is several lines of truth when its last work-group is smaller than the others."""
-    lines = iter(truth)
-    for number, launch in enumerate(launches):
-        taken = []
-        while totals(taken)["threads"] < (launch["threads"] or 1) and (line := next(lines, None)):
-            taken.append(line)
-        counted = {name: launch[name] for name in COUNTS}
+def count_faults(plain, profiled):
+    """The truth also has the runtime's own copy kernels, so launches are matched by code and order."""
+    ran, recorded = {line["code"] for line in plain.truth}, {row["code"] for row in profiled.kernels}
+    # The loader changes code that has relocations. It is what is left: neither known nor in both runs.
+    relocated = ran - recorded - {line["code"] for line in profiled.truth}
+    lines, matched = deque(plain.truth), []
+    for number, launch in enumerate(profiled.launches):
+        counted, first = {name: launch[name] for name in COUNTS}, None
+        while taken := take_launch(lines, launch, {launch["code"]} & ran or relocated):
+            first = first or taken
+            if launch["code"] in ran or totals(taken)["threads"] == launch["threads"]:
+                break
         if counted != totals(taken):
-            return [f"launch {number} of {launch['kernel']}: counted {counted}, ran {totals(taken)}"]
-    return []
+            return [f"launch {number} of {launch['kernel']}: counted {counted}, ran {totals(first or [])}"]
+        matched += taken
+    codes = {line["code"] for line in matched} | recorded
+    truth = totals([line for line in plain.truth if line["code"] in codes])
+    return [f"counted {totals(profiled.kernels)}, ran {truth}"] if totals(profiled.kernels) != truth else []
 
 
-def faults(plain, profiled, compare_counts=True):
+def faults(plain, profiled):
     """How a profiled run differs from the plain one, as sentences."""
     if (profiled.status, profiled.stdout) != (plain.status, plain.stdout):
         return [f"the output or the exit status changed: {profiled.stderr[-600:]}"]
-    found = [f"{row['kernel']} was not counted: {row['reason']}"
-             for row in profiled.kernels if row["instructions"] is None]
-    truth = patched_away(plain, profiled)
-    if found or not compare_counts:
-        return found
-    if totals(profiled.kernels) != totals(truth):
-        found.append(f"counted {totals(profiled.kernels)}, ran {totals(truth)}")
-    return found + launch_faults(profiled.launches, truth)
+    return [f"{row['kernel']} was not counted: {row['reason']}"
+            for row in profiled.kernels if row["instructions"] is None] or count_faults(plain, profiled)
 
 
-def check(command, placements=PLACEMENTS, compare_counts=True, **options):
+def check(command, placements=PLACEMENTS,  **options):
     """Returns the plain run, the profiled ones by placement, and what is wrong with those."""
     with tempfile.TemporaryDirectory(prefix="xeprobe-exact-") as directory:
         plain = simulate(command, directory, **options)
         profiled = {each: simulate(command, directory, each, **options) for each in placements}
     return plain, profiled, [f"{placement}: {fault}" for placement, each in profiled.items()
-                             for fault in faults(plain, each, compare_counts)]
+                             for fault in faults(plain, each)]
