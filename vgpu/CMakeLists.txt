@@ -1,12 +1,12 @@
-# xp-xe-uapi gives <xe_drm.h>, and <drm.h> and <i915_drm.h> from libdrm.
-if(NOT EXISTS "${XE_DRM_HEADER}")
-	execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/xe-header OUTPUT_VARIABLE header
+# xp-xe-uapi gives <xe_drm.h> and a newer <linux/fuse.h>, and <drm.h> and <i915_drm.h> from libdrm.
+if(NOT IS_DIRECTORY "${UAPI_HEADERS}")
+	execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/uapi-headers OUTPUT_VARIABLE headers
 		OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-	set(XE_DRM_HEADER ${header} CACHE FILEPATH "xe_drm.h, of Linux 6.12 or later" FORCE)
+	set(UAPI_HEADERS ${headers} CACHE PATH "Holds xe_drm.h and linux/fuse.h of Linux 6.12" FORCE)
 endif()
-cmake_path(GET XE_DRM_HEADER PARENT_PATH xe_headers)
+set(XE_DRM_HEADER ${UAPI_HEADERS}/xe_drm.h PARENT_SCOPE)
 add_library(xp-xe-uapi INTERFACE)
-target_include_directories(xp-xe-uapi SYSTEM INTERFACE ${xe_headers} ${libdrm_INCLUDE_DIRS})
+target_include_directories(xp-xe-uapi SYSTEM INTERFACE ${UAPI_HEADERS} ${libdrm_INCLUDE_DIRS})
 
 add_library(xp-vgpu STATIC devices.c namespace.c)
 xp_sources(xp-vgpu drm engine memory)

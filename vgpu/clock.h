@@ -34,7 +34,7 @@ static inline uint64_t xp_poll_pause_ns(uint64_t start_ns)
 {
 	uint64_t waited_ns = xp_clock_ns() - start_ns;
 
-	return MIN(waited_ns / 8, XP_NS_PER_S / 1000);
+	return MIN(waited_ns / 4, XP_NS_PER_S / 1000);
 }
 
 static inline uint64_t xp_clock_ticks(void)

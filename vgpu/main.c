@@ -15,7 +15,6 @@
 
 #include "vgpu/arguments.h"
 #include "vgpu/drm/driver.h"
-#include "vgpu/drm/fuse.h"
 #include "vgpu/drm/server.h"
 #include "vgpu/engine/executor.h"
 #include "vgpu/namespace.h"
@@ -80,13 +79,23 @@ static void close_inherited(void)
 	setrlimit(RLIMIT_NOFILE, &files);
 }
 
-/*
- * Two processes serve the node. The GPU maps the node to share memory with its clients, and a
- * process that unmaps a FUSE file waits for its server. Were they one, a crash would never end.
- */
+static _Noreturn void run_gpu(const struct setup *setup, const struct xp_node *node)
+{
+	struct xp_error error;
+
+	if (!xp_node_has_passthrough(node))
+		close(node->fuse);
+	if (xp_executor_start(&setup->executor, &error) ||
+	    xp_server_run(setup->model, setup->driver, node, setup->command, &error))
+		die(&error, EXIT_OWN_FAILURE);
+	_exit(EXIT_SUCCESS);
+}
+
+/* Starts the GPU's process, relays its requests if need be, and tells if it crashes. */
 static _Noreturn void serve(const struct setup *setup)
 {
 	struct xp_error error;
+	struct xp_node node;
 	int link[2], status;
 	pid_t gpu;
 
@@ -95,21 +104,19 @@ static _Noreturn void serve(const struct setup *setup)
 	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	close_inherited();
+	if (xp_node_connect(setup->fuse, &node, &error))
+		die(&error, EXIT_OWN_FAILURE);
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, link) || (gpu = fork()) < 0)
 		die_starting();
-	if (!gpu) {
-		close(setup->fuse);
-		close(link[0]);
-		if (xp_executor_start(&setup->executor, &error) ||
-		    xp_server_run(setup->model, setup->driver, link[1], setup->command, &error))
-			die(&error, EXIT_OWN_FAILURE);
-		_exit(EXIT_SUCCESS);
-	}
-	close(link[1]);
-	if (xp_fuse_serve(setup->fuse, link[0], gpu, &error))
-		die(&error, EXIT_OWN_FAILURE);
-	close(setup->fuse);
-	close(link[0]);
+	node.gpu = gpu;
+	node.link = link[gpu == 0];
+	close(link[gpu != 0]);
+	if (!gpu)
+		run_gpu(setup, &node);
+	if (!xp_node_has_passthrough(&node))
+		xp_node_relay(&node);
+	close(node.fuse);
+	close(node.link);
 	if (waitpid(gpu, &status, 0) == gpu && WIFSIGNALED(status)) {
 		xp_error_set(&error, "the virtual GPU died: %s", strsignal(WTERMSIG(status)));
 		die(&error, EXIT_OWN_FAILURE);

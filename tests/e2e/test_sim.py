@@ -89,6 +89,7 @@ class Command(TestCase):
 
 
 class Ending(TestCase):
+    PREFIX = []
     # Dirties GPU memory, names its namespace, and waits for its input to end.
     CLIENT = f"""
 import mmap, os, sys
@@ -100,14 +101,14 @@ sys.stdin.read()
 
     def start(self):
         """Returns the command, the processes that serve it, and the namespace of them all."""
-        command = subprocess.Popen([XEPROBE, "sim", "--", "/usr/bin/python3", "-c", self.CLIENT],
-                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                   stderr=subprocess.PIPE, text=True)
+        command = subprocess.Popen(
+            [*self.PREFIX, XEPROBE, "sim", "--", "/usr/bin/python3", "-c", self.CLIENT],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
         self.addCleanup(command.kill)
         namespace = command.stdout.readline().strip()
         servers = [pid for pid in members(namespace) if pid != command.pid]
         self.assertEqual(len(servers), 2)
-        # The FUSE side leads the session.
+        # The GPU's parent leads the session.
         return command, sorted(servers, key=lambda pid: os.getsid(pid) != pid), namespace
 
     def finish(self, command, namespace):
@@ -132,8 +133,13 @@ sys.stdin.read()
                 self.assertEqual(self.finish(command, namespace), message)
 
     def test_the_gpu_lasts_while_a_child_has_it_open(self):
-        done = sim("sh", "-c", f"exec 3<{NODE}; (sleep 0.2; {PROGRAMS}/sim_drm && echo served) &")
+        done = run(*self.PREFIX, XEPROBE, "sim", "sh", "-c",
+                   f"exec 3<{NODE}; (sleep 0.2; {PROGRAMS}/sim_drm && echo served) &")
         self.assertEqual(done.stdout, "served\n")
+
+
+class EndingWithoutPassthrough(Ending):
+    PREFIX = ["unshare", "--map-root-user"]
 
 
 class OrdinaryUser(TestCase):

@@ -56,6 +56,9 @@ class Runtimes(TestCase):
         # Only Debian 12's runtime takes such memory as an argument of a Level Zero kernel.
         sim(OLD, *self.client, "userptr", "kernels", "handshake", "neighbours")
 
+    def test_a_user_namespace_shares_memory_without_passthrough(self):
+        sim(OLD, *self.client, *SCENARIOS, outside=["unshare", "--map-root-user"])
+
     def test_direct_submission_needs_no_ioctl_for_a_launch(self):
         trace, truth = self.dir / "trace", self.dir / "truth"
         sim(NEW, "--truth", truth, "strace", "-fo", trace, "--seccomp-bpf", "-e", "ioctl",

@@ -30,7 +30,7 @@ struct xp_file {
 struct xp_call {
 	struct xp_file *file;
 	pid_t tid;
-	atomic_bool interrupted;
+	bool interrupted;
 };
 
 struct xp_ioctl {

@@ -6,16 +6,14 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/queue.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "vgpu/drm/driver.h"
-#include "vgpu/drm/link.h"
 #include "vgpu/namespace.h"
 
 struct request {
-	struct xp_link_message message;
+	struct xp_node_message message;
 	struct xp_call call;
 	LIST_ENTRY(request) link;
 };
@@ -23,15 +21,12 @@ struct request {
 static struct {
 	const struct xp_model *model;
 	const struct xp_driver *driver;
-	int link;
+	const struct xp_node *node;
 	atomic_uint free_threads;
-	/* Held from a request's arrival until it is listed, so that its interrupt finds it. */
-	pthread_mutex_t arrival_lock;
-	pthread_mutex_t requests_lock;
+	/* Under xp_gpu_lock: */
 	LIST_HEAD(, request) requests;
-	size_t open_files; /* under xp_gpu_lock */
-} server = { .arrival_lock = PTHREAD_MUTEX_INITIALIZER,
-	     .requests_lock = PTHREAD_MUTEX_INITIALIZER };
+	size_t open_files;
+} server;
 
 int xp_driver_find(const char *name, const struct xp_model *model, const struct xp_driver **out,
 		   struct xp_error *error)
@@ -46,47 +41,35 @@ int xp_driver_find(const char *name, const struct xp_model *model, const struct 
 	return xp_fail(error, EINVAL, "there is no driver '%s'; the drivers are i915 and xe", name);
 }
 
-static void receive(struct request *request)
+/* The request may not have been listed yet, by the thread that took it. */
+static int interrupt(uint64_t id)
 {
-	struct xp_link_message *message = &request->message;
-
-	pthread_mutex_lock(&server.arrival_lock);
-	/* Without the FUSE side there is no node left to serve. */
-	if (TEMP_FAILURE_RETRY(recv(server.link, message, sizeof(*message), 0)) != sizeof(*message))
-		_exit(EXIT_FAILURE);
-	request->call = (struct xp_call){ .file = (void *)message->file, .tid = message->tid };
-	pthread_mutex_lock(&server.requests_lock);
-	LIST_INSERT_HEAD(&server.requests, request, link);
-	pthread_mutex_unlock(&server.requests_lock);
-	pthread_mutex_unlock(&server.arrival_lock);
-}
-
-static void interrupt(uint64_t id)
-{
-	pthread_mutex_lock(&server.requests_lock);
-	for (struct request *at = LIST_FIRST(&server.requests); at; at = LIST_NEXT(at, link))
-		if (at->message.id == id)
+	for (struct request *at = LIST_FIRST(&server.requests); at; at = LIST_NEXT(at, link)) {
+		if (at->message.id == id) {
 			at->call.interrupted = true;
-	pthread_mutex_unlock(&server.requests_lock);
-	xp_gpu_wake();
+			xp_gpu_wake();
+			return 0;
+		}
+	}
+	return -EAGAIN;
 }
 
-static int handle(struct xp_link_message *message, struct xp_call *call)
+static int handle(struct xp_node_message *message, struct xp_call *call)
 {
-	switch (message->kind) {
-	case XP_LINK_IOCTL:
+	switch (message->request) {
+	case XP_NODE_IOCTL:
 		return xp_file_ioctl(call, message->command, message->argument);
-	case XP_LINK_OPEN:
+	case XP_NODE_OPEN:
 		message->file = (uintptr_t)xp_file_open(server.model, server.driver);
 		server.open_files += message->file != 0;
 		return message->file ? 0 : -ENOMEM;
-	case XP_LINK_RELEASE:
+	case XP_NODE_RELEASE:
 		server.open_files -= call->file != NULL;
 		xp_file_close(call->file);
 		xp_gpu_wake();
 		return 0;
-	case XP_LINK_INTERRUPT:
-		interrupt(message->id);
+	case XP_NODE_INTERRUPT:
+		return interrupt(message->target);
 	}
 	return 0;
 }
@@ -107,36 +90,44 @@ static int add_thread(void)
 
 static void *serve(void *unused)
 {
-	for (struct request request;;) {
-		receive(&request);
+	for (struct request request; xp_node_receive(server.node, &request.message);) {
+		request.call = (struct xp_call){ .file = (void *)request.message.file,
+						 .tid = request.message.tid };
 		if (!--server.free_threads)
 			add_thread();
 		xp_gpu_lock();
+		LIST_INSERT_HEAD(&server.requests, &request, link);
 		request.message.result = handle(&request.message, &request.call);
-		xp_gpu_unlock();
-		pthread_mutex_lock(&server.requests_lock);
 		LIST_REMOVE(&request, link);
-		pthread_mutex_unlock(&server.requests_lock);
+		xp_gpu_unlock();
 		server.free_threads++;
-		if (request.message.kind != XP_LINK_INTERRUPT)
-			send(server.link, &request.message, sizeof(request.message), MSG_NOSIGNAL);
+		xp_node_answer(server.node, &request.message);
 	}
+	_exit(EXIT_FAILURE);
 	return unused;
 }
 
-int xp_server_run(const struct xp_model *model, const struct xp_driver *driver, int link,
-		  int command, struct xp_error *error)
+static int open_store(const struct xp_node *node, struct xp_error *error)
 {
+	int fd = node->contents;
+
 	/* The kernel learns the node's size and owner only from a stat. */
-	int node = stat(XP_NODE_PATH, &(struct stat){ 0 }) ? -1 : open(XP_NODE_PATH, O_RDWR);
-	int err = node < 0 ? xp_fail_errno(error, "cannot open " XP_NODE_PATH)
-			   : xp_store_open(node, error);
+	if (!xp_node_has_passthrough(node))
+		fd = stat(XP_NODE_PATH, &(struct stat){ 0 }) ? -1 : open(XP_NODE_PATH, O_RDWR);
+	return fd < 0 ? xp_fail_errno(error, "cannot open " XP_NODE_PATH)
+		      : xp_store_open(fd, error);
+}
+
+int xp_server_run(const struct xp_model *model, const struct xp_driver *driver,
+		  const struct xp_node *node, int command, struct xp_error *error)
+{
+	int err = open_store(node, error);
 
 	if (err)
 		return err;
 	server.model = model;
 	server.driver = driver;
-	server.link = link;
+	server.node = node;
 	err = add_thread();
 	if (err)
 		return xp_fail(error, -err, "cannot start the virtual GPU: %s", strerror(-err));

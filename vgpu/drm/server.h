@@ -3,6 +3,7 @@
 #pragma once
 
 #include "vgpu/devices.h"
+#include "vgpu/drm/fuse.h"
 
 struct xp_driver;
 
@@ -11,8 +12,8 @@ int xp_driver_find(const char *name, const struct xp_model *model, const struct 
 		   struct xp_error *error);
 
 /*
- * Answers the requests on `link`. Returns once the process behind the pidfd `command` has ended
+ * Answers the node's requests. Returns once the process behind the pidfd `command` has ended
  * and nobody has the node open.
  */
-int xp_server_run(const struct xp_model *model, const struct xp_driver *driver, int link,
-		  int command, struct xp_error *error);
+int xp_server_run(const struct xp_model *model, const struct xp_driver *driver,
+		  const struct xp_node *node, int command, struct xp_error *error);

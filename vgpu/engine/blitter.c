@@ -6,6 +6,7 @@
 
 /* A multiple of every pixel size. */
 #define PIECE_BYTES (48 * 1024)
+#define MAX_HURRIED_BYTES (256 * 1024)
 
 struct surface {
 	uint64_t address;
@@ -44,6 +45,8 @@ static int run_blit(struct xp_streamer *streamer, const struct blit *blit)
 	uint8_t piece[PIECE_BYTES];
 	int err = 0;
 
+	if (streamer->hurry && blit->rows * blit->row_bytes > MAX_HURRIED_BYTES)
+		return -EAGAIN;
 	if (blit->color)
 		for (size_t i = 0; i < MIN(blit->row_bytes, PIECE_BYTES); i += blit->pixel_bytes)
 			memcpy(piece + i, blit->color, blit->pixel_bytes);

@@ -9,7 +9,10 @@ struct xp_gpu_command {
 	const char *name;
 	uint32_t opcode; /* the header without its flags and length */
 	uint32_t min_dwords;
-	/* NULL if it changes nothing here, such as a cache flush. `dw[0]` is the header. */
+	/*
+	 * NULL if it changes nothing here, such as a cache flush. `dw[0]` is the header. In a
+	 * hurry, one that may take long fails with -EAGAIN, having changed nothing.
+	 */
 	int (*run)(struct xp_streamer *streamer, const uint32_t *dw);
 };
 

@@ -33,6 +33,8 @@ static int batch_start(struct xp_streamer *streamer, const uint32_t *dw)
 {
 	bool second_level = xp_bit(dw[0], 22), indirect = xp_bit(dw[0], 18);
 
+	if (indirect && streamer->hurry)
+		return -EAGAIN;
 	/* Only the runtime's scheduler jumps like this, in a loop that polls for work. */
 	if (indirect)
 		pause_since(streamer->idle_since_ns);
@@ -89,6 +91,8 @@ static int semaphore_wait(struct xp_streamer *streamer, const uint32_t *dw)
 		streamer->idle_since_ns = xp_clock_ns();
 		if (err || passed)
 			return err;
+		if (streamer->hurry)
+			return -EAGAIN;
 		pause_since(start_ns);
 	}
 	return -ECANCELED;

@@ -11,6 +11,7 @@
 struct entry {
 	struct xp_job job;
 	uint64_t number;
+	bool started;
 	STAILQ_ENTRY(entry) link;
 };
 
@@ -90,25 +91,26 @@ static void reset_process(pid_t pid)
 			queue->streamer.cancel = queue->hung = true;
 }
 
-static int run_job(struct xp_streamer *streamer, const struct xp_job *job)
+static int run_job(struct xp_streamer *streamer, struct entry *entry, bool hurry)
 {
-	int err = xp_streamer_run(streamer, job->vm, job->address);
+	const struct xp_fences *fences = &entry->job.fences;
+	int err;
 
-	for (size_t i = 0; !err && i < job->fences.count; i++)
-		err = xp_streamer_write(streamer, job->fences.items[i].address,
-					&job->fences.items[i].value, sizeof(uint64_t));
+	if (!entry->started)
+		xp_streamer_start(streamer, entry->job.vm, entry->job.address);
+	entry->started = true;
+	err = xp_streamer_run(streamer, hurry);
+	for (size_t i = 0; !err && i < fences->count; i++)
+		err = xp_streamer_write(streamer, fences->items[i].address, &fences->items[i].value,
+					sizeof(uint64_t));
 	return err;
 }
 
-static void run_first(struct xp_queue *queue)
+static void end_first(struct xp_queue *queue, int err)
 {
 	struct entry *entry = STAILQ_FIRST(&queue->entries);
 	struct xp_streamer *streamer = &queue->streamer;
-	int err;
 
-	xp_gpu_unlock();
-	err = run_job(streamer, &entry->job);
-	xp_gpu_lock();
 	if (err && err != -ECANCELED && err != -ESRCH) {
 		xp_error_prefix(&streamer->error, "GPU hang in process %d", streamer->pid);
 		xp_vgpu_say(&streamer->error);
@@ -118,6 +120,17 @@ static void run_first(struct xp_queue *queue)
 	xp_vm_put(entry->job.vm);
 	free(entry);
 	xp_gpu_wake();
+}
+
+static void run_first(struct xp_queue *queue)
+{
+	struct entry *entry = STAILQ_FIRST(&queue->entries);
+	int err;
+
+	xp_gpu_unlock();
+	err = run_job(&queue->streamer, entry, false);
+	xp_gpu_lock();
+	end_first(queue, err);
 }
 
 static void *run_queue(void *argument)
@@ -157,7 +170,13 @@ int xp_queue_submit(struct xp_queue *queue, const struct xp_job *job)
 	*entry = (struct entry){ .job = *job, .number = jobs_submitted++ };
 	xp_vm_get(job->vm);
 	STAILQ_INSERT_TAIL(&queue->entries, entry, link);
-	pthread_cond_signal(&queue->work);
+	/* Most jobs are small copies, which take less time than waking the thread. */
+	err = entry == STAILQ_FIRST(&queue->entries) ? run_job(&queue->streamer, entry, true)
+						     : -EAGAIN;
+	if (err == -EAGAIN)
+		pthread_cond_signal(&queue->work);
+	else
+		end_first(queue, err);
 	return 0;
 }
 

@@ -7,6 +7,8 @@
 #include "vgpu/clock.h"
 #include "vgpu/engine/commands.h"
 
+#define MAX_HURRIED_STEPS 200
+
 enum command_type {
 	TYPE_MI = 0,
 	TYPE_BLITTER = 2,
@@ -118,21 +120,28 @@ static int step(struct xp_streamer *streamer)
 		return xp_fail(&streamer->error, EINVAL, "unknown command 0x%08x at 0x%" PRIx64,
 			       *header, address);
 	err = run_command(streamer, command, *header);
-	if (err)
+	if (err == -EAGAIN && streamer->hurry)
+		streamer->next = address;
+	else if (err)
 		xp_error_prefix(&streamer->error, "%s", command->name);
 	return err;
 }
 
-int xp_streamer_run(struct xp_streamer *streamer, struct xp_vm *vm, uint64_t address)
+void xp_streamer_start(struct xp_streamer *streamer, struct xp_vm *vm, uint64_t address)
 {
-	int err = 0;
-
 	streamer->vm = vm;
 	streamer->next = address & XP_VM_MASK & ~UINT64_C(3);
 	streamer->return_address = 0;
 	streamer->ended = false;
+}
+
+int xp_streamer_run(struct xp_streamer *streamer, bool hurry)
+{
+	int err = 0;
+
+	streamer->hurry = hurry;
 	xp_streamer_refetch(streamer);
-	while (!err && !streamer->ended && !streamer->cancel)
-		err = step(streamer);
+	for (size_t steps = 0; !err && !streamer->ended && !streamer->cancel; steps++)
+		err = hurry && steps == MAX_HURRIED_STEPS ? -EAGAIN : step(streamer);
 	return streamer->cancel ? -ECANCELED : err;
 }

@@ -30,6 +30,7 @@ struct xp_streamer {
 	uint64_t next;		 /* the address of the next command */
 	uint64_t return_address; /* 0 outside a second-level batch */
 	bool ended;
+	bool hurry;
 	uint64_t idle_since_ns; /* the end of the last semaphore, or command that is not MI_ */
 	struct xp_error error;
 	struct {
@@ -52,9 +53,12 @@ struct xp_streamer {
 	bool large_grf;
 };
 
+void xp_streamer_start(struct xp_streamer *streamer, struct xp_vm *vm, uint64_t address);
+
 /*
- * Returns at the end of the batch, however long a semaphore holds it up. Fails with -ECANCELED
- * after `cancel` and with -ESRCH if the client has gone; any other failure is a hang of the GPU,
- * whose cause is in `streamer->error`.
+ * Returns at the end of the batch, however long a semaphore holds it up. In a hurry it fails with
+ * -EAGAIN before anything that may take long, and the next call goes on from there. It fails with
+ * -ECANCELED after `cancel` and with -ESRCH if the client has gone. Any other failure is a hang of
+ * the GPU, whose cause is in `streamer->error`.
  */
-int xp_streamer_run(struct xp_streamer *streamer, struct xp_vm *vm, uint64_t address);
+int xp_streamer_run(struct xp_streamer *streamer, bool hurry);

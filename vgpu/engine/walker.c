@@ -58,6 +58,8 @@ static int run_launch(struct xp_streamer *streamer, uint32_t header, struct xp_e
 	struct xp_view view;
 	int err;
 
+	if (streamer->hurry)
+		return -EAGAIN;
 	if (launch->simd > 32 || !launch->threads_per_group)
 		return xp_fail(&streamer->error, EINVAL, "it asks for %u threads of SIMD%u a group",
 			       launch->threads_per_group, launch->simd);

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The GPU's own memory. A range is private to this process until a client wants to map it. Then it
- * moves into the node: both map that file, and so reach the same pages of the kernel's cache. Those
- * are several times as slow to write, because FUSE keeps saving them.
+ * moves into the node: both map that file, and so reach the same pages of the kernel's cache.
+ * Without passthrough those are several times as slow to write, because FUSE keeps saving them.
  */
 #pragma once
 

@@ -47,7 +47,8 @@ static int run_batch(const uint32_t *batch, size_t size)
 		xp_object_wrap(process, (uintptr_t)memory, sizeof(memory), &binding.object), 0);
 	assert_int_equal(xp_vm_bind(vm, binding), 0);
 	streamer = (struct xp_streamer){ .model = xp_model_at(0) };
-	err = xp_streamer_run(&streamer, vm, BASE);
+	xp_streamer_start(&streamer, vm, BASE);
+	err = xp_streamer_run(&streamer, false);
 	xp_vm_put(vm);
 	xp_object_put(binding.object);
 	xp_process_put(process);
