@@ -57,3 +57,16 @@ class Count(TestCase):
         for options in (["-t", "count"], ["-t", "time"], ["-k", "other"]):
             self.assertEqual(xeprobe("record", "--sim", "-o", self.dir / "db", *options, "--",
                                      *run_kernels(source)).stdout, expected)
+
+    def test_a_thread_that_outruns_its_counters_gives_no_wrong_count(self):
+        source = self.dir / "long.cl"
+        # One thread of one launch runs 2^26 rounds with 32 lanes.
+        source.write_text("__attribute__((intel_reqd_sub_group_size(32)))"
+                          "kernel void k(global uint *out, global const uint *in, uint n) {"
+                          "  uint x = 1, rounds = n == 111 && !get_group_id(0) && !get_sub_group_id() ? 1 << 26 : 1;"
+                          "  for (uint i = 0; i < rounds; i++) x = x * 3 + i;"
+                          "  out[get_global_id(0)] = x; }")
+        xeprobe("record", "--sim", "-o", self.dir / "db", "--", *run_kernels(source))
+        [row] = view(self.dir / "db", "kernels")
+        self.assertIsNone(row["lane_instructions"])
+        self.assertIn("--placement naive", row["reason"])
