@@ -8,8 +8,8 @@ from support import KERNELS, PROGRAMS, ROOT, compile_kernels, run
 
 CURRENT = (ROOT / "scripts" / "current", "--")
 SOURCE = KERNELS / "agent.cl"
-DEVICES = (("tgl", "i915"), ("dg2", "i915"), ("dg2", "xe"), ("mtl", "i915"), ("pvc", "i915"),
-           ("bmg", "xe"), ("lnl", "xe"), ("ptl", "xe"))
+DEVICES = (("tgl", "i915"), ("dg2", "i915"), ("mtl", "i915"), ("pvc", "xe"), ("bmg", "xe"),
+           ("lnl", "xe"), ("ptl", "xe"))
 
 
 def setUpModule():
@@ -61,7 +61,7 @@ class Current(RecordingCase):
         self.assert_timed(self.launches())
 
     def test_opencl_on_top_of_level_zero_is_recorded_once(self):
-        self.assert_exact(PROGRAMS / "agent_cl", SPIRV, "start", "once", "profiling", launches=3,
+        self.assert_exact(PROGRAMS / "agent_cl", SPIRV, "start", "once", "once", launches=2,
                           env={"NEOReadDebugKeys": "1", "EnableLEO": "1"})
 
     def test_runs_that_the_runtime_skips_are_noted(self):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """SYCL programs under xeprobe record, on both Level Zero adapters. Run it with scripts/test-sycl."""
 import os
+import shlex
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -32,14 +33,16 @@ def build(name):
     inputs = (source, HERE / "check.hpp")
     if program.exists() and all(each.stat().st_mtime < program.stat().st_mtime for each in inputs):
         return
-    # Under sid, whose ocloc knows both devices.
-    run(*CURRENT, DPCPP / "bin" / "icpx", "-fsycl", "-O2", "-g", "-Wall", "-Werror", source, "-o",
+    run(DPCPP / "bin" / "icpx", "-fsycl", "-O2", "-g", "-Wall", "-Werror", source, "-o",
         program, f"-Wl,-rpath,{DPCPP / 'lib'}", *(AHEAD_OF_TIME if name == "ahead_of_time" else ()),
-        timeout=1000)
+        env={"PATH": f"{OUTPUT}:{os.environ['PATH']}"}, timeout=1000)
 
 
 def setUpModule():
     OUTPUT.mkdir(parents=True, exist_ok=True)
+    # Only sid's ocloc knows both devices, and only the machine itself has C++ headers.
+    (OUTPUT / "ocloc").write_text(f'#!/bin/sh\nexec {shlex.join(map(str, CURRENT))} /usr/bin/ocloc "$@"\n')
+    (OUTPUT / "ocloc").chmod(0o755)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(build, PROGRAMS))
 
