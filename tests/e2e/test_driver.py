@@ -118,7 +118,12 @@ class Guest:
                          {"mandelbrot": 4, "count_inside": 4})
 
     def test_opencl(self):
-        self.check_example("opencl", "i915")
+        scenario = self.check_example("opencl", "i915")
+        # On this device the runtime holds kernels back, so the join must look past their calls.
+        self.assertTrue(scenario.query(
+            "SELECT 1 FROM launches l JOIN launch_submissions ON launch_id = l.id "
+            "JOIN submissions s ON s.id = submission_id "
+            "WHERE kind = 'kernel' AND s.start_ns > call_end_ns"))
 
     def test_descendants_are_recorded_and_a_stranger_is_not(self):
         scenario = self.scenario("family")
