@@ -13,6 +13,7 @@ foreach(level baseline avx2)
 	target_compile_options(xp-eu-${level} PRIVATE ${float_options} -O3 -g1 -fno-strict-aliasing)
 	target_sources(xp-eu PRIVATE $<TARGET_OBJECTS:xp-eu-${level}>)
 endforeach()
-target_compile_options(xp-eu-avx2 PRIVATE -march=x86-64-v3)
+# The generic tuning copies 32 bytes in two halves, which a load of all 32 then has to wait for.
+target_compile_options(xp-eu-avx2 PRIVATE -march=x86-64-v3 -mtune=icelake-server)
 
 xp_unit_tests(eu xp-eu)

@@ -55,6 +55,14 @@ void xp_eu_apply_control(struct xp_eu_thread *thread)
 	thread->worker->rounding = rounding;
 }
 
+/* Without a call: baseline x86-64 has no instruction for it. */
+static unsigned int count_lanes(uint32_t lanes)
+{
+	lanes -= lanes >> 1 & 0x55555555;
+	lanes = (lanes & 0x33333333) + (lanes >> 2 & 0x33333333);
+	return ((lanes + (lanes >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 static void count_block(struct xp_eu_thread *thread, const struct xp_eu_block *block)
 {
 	struct xp_eu_worker *worker = thread->worker;
@@ -63,8 +71,7 @@ static void count_block(struct xp_eu_thread *thread, const struct xp_eu_block *b
 	if (!lanes)
 		return;
 	worker->result.instructions += block->instructions;
-	worker->result.lane_instructions +=
-		(uint64_t)block->instructions * __builtin_popcount(lanes);
+	worker->result.lane_instructions += (uint64_t)block->instructions * count_lanes(lanes);
 	worker->result.messages += block->messages;
 	if (worker->options->log_block && block->instructions) {
 		struct xp_eu_block_event event = { xp_eu_thread_id(thread),
@@ -86,7 +93,7 @@ static void run_turn(struct xp_eu_thread *thread)
 		const struct xp_eu_step *step = block->steps.items,
 					*end = step + block->steps.count;
 
-		if (block->rejoins)
+		if (block->rejoins && thread->waiting_count)
 			xp_eu_wake(thread, block->ip);
 		count_block(thread, block);
 		thread->block = block;

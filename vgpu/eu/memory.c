@@ -74,37 +74,19 @@ static struct xp_eu_surface read_surface(struct xp_eu_thread *thread, const stru
 	uint64_t base = ((uint64_t)dwords[9] << 32 | dwords[8]) & XP_EU_ADDRESS_MASK;
 	uint64_t last = xp_bits(dwords[2], 6, 0) | xp_bits(dwords[2], 29, 16) << 7 |
 			xp_bits(dwords[3], 31, 21) << 21;
+	uint32_t pitch = xp_bits(dwords[3], 17, 0) + 1;
 
 	if (type == SURFACE_NULL)
 		return (struct xp_eu_surface){ 0 };
 	if (type == SURFACE_SCRATCH)
-		return (struct xp_eu_surface){ base, xp_bits(dwords[3], 17, 0) + 1, XP_EU_PRIVATE };
+		return (struct xp_eu_surface){ base, pitch, pitch, XP_EU_PRIVATE };
 	if (type != SURFACE_BUFFER)
 		xp_eu_fault(thread, inst, "its surface is of type %u, not a buffer", type);
-	return (struct xp_eu_surface){ base, last + 1, XP_EU_GLOBAL };
+	return (struct xp_eu_surface){ base, last + 1, 0, XP_EU_GLOBAL };
 }
 
-static struct xp_eu_surface bound_surface(struct xp_eu_thread *thread, const struct xp_inst *inst,
-					  enum xp_address_model model, uint32_t name)
-{
-	struct xp_eu_cached_surface *cached =
-		&thread->worker->mappings.surfaces[(name + name / 64) % XP_EU_CACHED_SURFACES];
-	uint64_t key = (uint64_t)model << 32 | name;
-
-	if (cached->key != key) {
-		cached->surface = read_surface(thread, inst, model, name);
-		cached->key = key;
-	}
-
-	struct xp_eu_surface surface = cached->surface;
-
-	if (surface.space == XP_EU_PRIVATE)
-		surface.base += thread->hardware_id * surface.size;
-	return surface;
-}
-
-struct xp_eu_surface xp_eu_surface_find(struct xp_eu_thread *thread, const struct xp_inst *inst,
-					enum xp_address_model model, uint32_t name)
+static struct xp_eu_surface describe(struct xp_eu_thread *thread, const struct xp_inst *inst,
+				     enum xp_address_model model, uint32_t name)
 {
 	const struct xp_eu_launch *launch = thread->worker->launch;
 	uint64_t in_general =
@@ -112,19 +94,28 @@ struct xp_eu_surface xp_eu_surface_find(struct xp_eu_thread *thread, const struc
 
 	switch (model) {
 	case XP_ADDRESS_FLAT:
-		return (struct xp_eu_surface){ 0, UINT64_MAX, XP_EU_GLOBAL };
+		return (struct xp_eu_surface){ 0, UINT64_MAX, 0, XP_EU_GLOBAL };
 	case XP_ADDRESS_GENERAL:
-		return (struct xp_eu_surface){ in_general, UINT64_MAX, XP_EU_GLOBAL };
+		return (struct xp_eu_surface){ in_general, UINT64_MAX, 0, XP_EU_GLOBAL };
 	case XP_ADDRESS_LOCAL:
-		return (struct xp_eu_surface){ 0, launch->slm_bytes, XP_EU_LOCAL };
+		return (struct xp_eu_surface){ 0, launch->slm_bytes, 0, XP_EU_LOCAL };
 	case XP_ADDRESS_SCRATCH:
 		if (!xp_platform_has(launch->platform, XP_CAP_LSC))
 			return (struct xp_eu_surface){ in_general,
-						       launch->state.scratch_thread_bytes,
+						       launch->state.scratch_thread_bytes, 0,
 						       XP_EU_PRIVATE };
-		return bound_surface(thread, inst, XP_ADDRESS_SURFACE,
-				     (name & SCRATCH_POINTER_MASK) >> 4);
+		return read_surface(thread, inst, XP_ADDRESS_SURFACE,
+				    (name & SCRATCH_POINTER_MASK) >> 4);
 	default:
-		return bound_surface(thread, inst, model, name);
+		return read_surface(thread, inst, model, name);
 	}
+}
+
+void xp_eu_surface_load(struct xp_eu_thread *thread, const struct xp_inst *inst,
+			enum xp_address_model model, uint32_t name,
+			struct xp_eu_cached_surface *out)
+{
+	out->surface = describe(thread, inst, model, name);
+	out->key = xp_eu_surface_key(model, name);
+	memset(out->stretches, 0, sizeof(out->stretches));
 }

@@ -95,8 +95,7 @@ void xp_eu_write_at(struct xp_eu_builder *b, uint32_t at, struct xp_eu_value val
 	step->dst = at;
 }
 
-/* In elements. */
-static int stride_of(const struct xp_operand *operand, unsigned int lanes)
+int xp_eu_stride(const struct xp_operand *operand, unsigned int lanes)
 {
 	if (operand->kind == XP_OPERAND_INDIRECT)
 		return IRREGULAR;
@@ -240,7 +239,7 @@ struct xp_eu_value xp_eu_read(struct xp_eu_builder *b, const struct xp_operand *
 		step->src[0].constant = b->block->cycles;
 	}
 
-	int stride = stride_of(operand, b->inst->exec_size);
+	int stride = xp_eu_stride(operand, b->inst->exec_size);
 	unsigned int size = xp_type_bytes(operand->type), wide = stride * size;
 
 	if (stride == IRREGULAR || wide > sizeof(uint64_t))
@@ -265,7 +264,7 @@ static void run_control(struct xp_eu_thread *thread, const struct xp_eu_step *st
 void xp_eu_write(struct xp_eu_builder *b, const struct xp_operand *operand,
 		 struct xp_eu_value value)
 {
-	int stride = stride_of(operand, b->inst->exec_size);
+	int stride = xp_eu_stride(operand, b->inst->exec_size);
 	unsigned int size = xp_type_bytes(operand->type), wide = stride * size;
 
 	if (xp_eu_is_null(operand))

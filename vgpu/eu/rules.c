@@ -5,7 +5,7 @@
 #define ACC_COUNT 16
 #define PAUSE_COUNTER_AT 16 /* tm0.4, which spin locks set */
 
-static unsigned int extent_bytes(const struct xp_operand *operand, unsigned int lanes)
+unsigned int xp_eu_extent_bytes(const struct xp_operand *operand, unsigned int lanes)
 {
 	unsigned int width = MIN(operand->width, lanes);
 
@@ -60,10 +60,10 @@ static int check_operand(const struct xp_eu_builder *b, const struct xp_operand 
 				    xp_file_name(operand->file), operand->reg);
 	if (at % xp_type_bytes(operand->type))
 		return xp_eu_refuse(b, "an operand is not aligned to its type");
-	if (at + extent_bytes(operand, lanes) > file_end(b, operand))
+	if (at + xp_eu_extent_bytes(operand, lanes) > file_end(b, operand))
 		return xp_eu_refuse(b, "an operand goes past the last register");
 	if (operand->file == XP_FILE_GRF &&
-	    at % grf_bytes + extent_bytes(operand, lanes) > 2 * grf_bytes)
+	    at % grf_bytes + xp_eu_extent_bytes(operand, lanes) > 2 * grf_bytes)
 		return xp_eu_refuse(b, "an operand spans more than two registers");
 	return 0;
 }
@@ -79,7 +79,7 @@ static int check_destination(const struct xp_eu_builder *b)
 	     (dst->file == XP_FILE_TIME && dst->offset_bytes != PAUSE_COUNTER_AT)))
 		return xp_eu_refuse(b, "%s cannot be written", xp_file_name(dst->file));
 	if (!xp_eu_is_null(dst) && xp_type_bytes(dst->type) == 1 && inst->exec_size > 1 &&
-	    extent_bytes(dst, 2) == 2 && !raw_move)
+	    xp_eu_extent_bytes(dst, 2) == 2 && !raw_move)
 		return xp_eu_refuse(b, "only a move of bytes may write packed bytes");
 	return check_operand(b, dst);
 }

@@ -4,6 +4,7 @@
 #include "vgpu/eu/translate.h"
 
 #define EOT_REGISTERS 16
+#define INSTRUCTION_BYTES 16
 
 /* Dword 2 of a barrier's payload. */
 #define BARRIER_ID_AT 8
@@ -196,13 +197,8 @@ static int translate_access(struct xp_eu_builder *b, const struct xp_message *me
 	    straddles(payload, message->data_at, sent_bytes))
 		concatenate(b, payload);
 
-	struct xp_eu_send *send = malloc(sizeof(*send));
-
-	if (!send || xp_array_push(&b->block->data, send)) {
-		free(send);
-		return xp_fail_memory(b->error);
-	}
-	*send = (struct xp_eu_send){
+	struct xp_eu_step *step = xp_eu_add_step(b, b->kernel->level->access);
+	struct xp_eu_send send = {
 		.message = *message,
 		.header = place_in(payload, 0),
 		.addresses = place_in(payload, message->address_at),
@@ -210,9 +206,11 @@ static int translate_access(struct xp_eu_builder *b, const struct xp_message *me
 		.dst = dst,
 		.has_dst = dst_bytes,
 	};
-	lay_out_elements(send);
-	xp_eu_add_step(b, b->kernel->level->access)->data = send;
-	return 0;
+
+	lay_out_elements(&send);
+	step->parameter = b->ip / INSTRUCTION_BYTES % XP_EU_CACHED_SURFACES;
+	step->data = xp_eu_keep(b, &send, sizeof(send));
+	return step->data ? 0 : xp_fail_memory(b->error);
 }
 
 static int translate_end(struct xp_eu_builder *b)

@@ -28,6 +28,16 @@ struct xp_eu_step *xp_eu_add_step(struct xp_eu_builder *b, xp_eu_step_function *
 	return step;
 }
 
+void *xp_eu_keep(struct xp_eu_builder *b, const void *data, size_t size)
+{
+	void *copy = malloc(size);
+
+	if (copy && !xp_array_push(&b->block->data, copy))
+		return memcpy(copy, data, size);
+	free(copy);
+	return NULL;
+}
+
 static uint32_t flag_bits(const struct xp_eu_thread *thread, const struct xp_inst *inst)
 {
 	return xp_eu_get32(thread->bytes + XP_SPACE_FLAG + inst->flag / 2 * sizeof(uint32_t)) >>
@@ -107,14 +117,45 @@ static unsigned int cycles_of(const struct xp_inst *inst)
 								       : MESSAGE_CYCLES;
 }
 
+static void clear_steps(struct xp_eu_builder *b)
+{
+	b->count = 0;
+	b->open_operation = XP_EU_NO_OPERATION;
+}
+
+/* Puts the steps of both halves in place of those of the first, which start at `first_step`. */
+static int translate_fused(struct xp_eu_builder *b, size_t first_step, const struct xp_inst *whole)
+{
+	const struct xp_inst *second = b->inst;
+	int err;
+
+	clear_steps(b);
+	b->block->steps.count = first_step;
+	b->inst = xp_eu_keep(b, whole, sizeof(*whole));
+	if (b->inst)
+		add_mask(b);
+	err = b->inst ? xp_eu_translate_alu(b) : xp_fail_memory(b->error);
+	b->inst = second;
+	return err;
+}
+
 static int append_instruction(struct xp_eu_builder *b)
 {
 	struct xp_eu_block *block = b->block;
 	bool in_prologue = b->ip - b->kernel->ip < b->kernel->entry_ip - b->kernel->ip;
-	int err = translate_instruction(b);
+	struct xp_inst whole;
+	int err;
 
+	clear_steps(b);
+	err = translate_instruction(b);
+
+	bool fuses = !err && b->unfused && xp_eu_fuse(b->platform, b->unfused, b->inst, &whole);
+
+	err = fuses ? translate_fused(b, b->unfused_step, &whole) : err;
 	if (err)
 		return err;
+	b->unfused = fuses ? NULL : b->inst;
+	b->unfused_step = block->steps.count;
 
 	struct xp_eu_usage *usage = xp_array_extend(&block->usages, 1);
 
@@ -148,8 +189,6 @@ int xp_eu_block_translate(const struct xp_eu_kernel *kernel, const struct xp_eu_
 	block->bias = (int64_t)segment->ip - kernel->entry_ip;
 	for (b.inst = first; b.inst < b.end && !b.ends_block; b.inst++) {
 		b.ip = segment->ip + b.inst->pc;
-		b.count = 0;
-		b.open_operation = XP_EU_NO_OPERATION;
 		if (b.inst != first && (xp_inst_rejoins(b.inst) || b.ip == kernel->entry_ip))
 			break;
 

@@ -20,6 +20,9 @@ struct xp_eu_builder {
 	struct xp_error *error;
 	uint32_t ip;
 	bool ends_block;
+	const struct xp_inst
+		*unfused; /* the instruction before, whose steps start at `unfused_step` */
+	size_t unfused_step;
 	enum xp_eu_mask mask; /* of the lanes that write */
 	unsigned int count;
 	struct xp_eu_step steps[XP_EU_TEMPORARIES];
@@ -57,6 +60,17 @@ struct xp_eu_value xp_eu_add_operation(struct xp_eu_builder *b, enum xp_eu_opera
 
 /* Where a direct operand starts in a thread's bytes, or -1 if the executor has no such register. */
 int xp_eu_place(const struct xp_platform *platform, const struct xp_operand *operand);
+
+/* From each lane's element to the next, in elements; negative if that varies. */
+int xp_eu_stride(const struct xp_operand *operand, unsigned int lanes);
+unsigned int xp_eu_extent_bytes(const struct xp_operand *operand, unsigned int lanes);
+
+/* Whether two instructions are the halves of one, and if so that one. */
+bool xp_eu_fuse(const struct xp_platform *platform, const struct xp_inst *first,
+		const struct xp_inst *second, struct xp_inst *out);
+
+/* A copy of `data` that lasts as long as the block, or NULL. */
+void *xp_eu_keep(struct xp_eu_builder *b, const void *data, size_t size);
 
 /* A source as it is, without its modifiers. */
 struct xp_eu_value xp_eu_read(struct xp_eu_builder *b, const struct xp_operand *operand);

@@ -7,20 +7,15 @@
 #define HEADER_SCRATCH_AT 20
 #define INLINE static inline __attribute__((always_inline))
 
-/* The offsets of a surface from `start` on that lie end to end in the host's memory. */
-struct stretch {
-	uint64_t start, size;
-	uint8_t *bytes;
-};
-
-static struct xp_eu_surface find_surface(struct xp_eu_thread *thread, const struct xp_eu_step *step)
+/* A send mostly goes where it went the last time. */
+static struct xp_eu_cached_surface *find_surface(struct xp_eu_thread *thread,
+						 const struct xp_eu_step *step)
 {
 	const struct xp_eu_send *send = step->data;
 	const struct xp_message *message = &send->message;
+	struct xp_eu_cached_surface *cached = &thread->worker->mappings.surfaces[step->parameter];
 	uint32_t name = message->surface;
 
-	if (message->model == XP_ADDRESS_FLAT)
-		return (struct xp_eu_surface){ 0, UINT64_MAX, XP_EU_GLOBAL };
 	if (message->model == XP_ADDRESS_GENERAL || message->model == XP_ADDRESS_SCRATCH)
 		name = message->has_header
 			       ? xp_eu_get32(thread->bytes + send->header + HEADER_SCRATCH_AT)
@@ -29,10 +24,12 @@ static struct xp_eu_surface find_surface(struct xp_eu_thread *thread, const stru
 		name = xp_message_surface(
 			thread->worker->launch->platform, step->inst, message->model,
 			xp_eu_get32(thread->bytes + XP_SPACE_ADDRESS + step->inst->send.ex_desc));
-	return xp_eu_surface_find(thread, step->inst, message->model, name);
+	if (cached->key != xp_eu_surface_key(message->model, name))
+		xp_eu_surface_load(thread, step->inst, message->model, name, cached);
+	return cached;
 }
 
-static void find_offsets(struct xp_eu_request *request, unsigned int count)
+INLINE void find_offsets(struct xp_eu_request *request, unsigned int count)
 {
 	const struct xp_message *message = &request->send->message;
 	const void *restrict from = request->thread->bytes + request->send->addresses;
@@ -55,7 +52,7 @@ static void find_offsets(struct xp_eu_request *request, unsigned int count)
 					   offset);
 }
 
-static struct stretch find_stretch(const struct xp_eu_request *request, uint64_t offset)
+static struct xp_eu_stretch find_stretch(const struct xp_eu_request *request, uint64_t offset)
 {
 	const struct xp_eu_surface *surface = &request->surface;
 	enum xp_eu_access access =
@@ -63,21 +60,22 @@ static struct stretch find_stretch(const struct xp_eu_request *request, uint64_t
 	const struct xp_eu_window *window;
 
 	if (surface->space == XP_EU_LOCAL)
-		return (struct stretch){ 0, surface->size, request->thread->worker->local_memory };
+		return (struct xp_eu_stretch){ 0, surface->size,
+					       request->thread->worker->local_memory };
 	window = offset < surface->size
 			 ? xp_eu_window_at(request->thread, surface->base + offset, access)
 			 : NULL;
 	if (!window)
-		return (struct stretch){ 0 };
+		return (struct xp_eu_stretch){ 0 };
 
 	uint64_t start = MAX(window->address, surface->base) - surface->base;
 	uint64_t end = MIN(window->address + window->size - surface->base, surface->size);
 
-	return (struct stretch){ start, end - start,
-				 window->bytes + (surface->base + start - window->address) };
+	return (struct xp_eu_stretch){ start, end - start,
+				       window->bytes + (surface->base + start - window->address) };
 }
 
-static bool holds_all(const struct xp_eu_request *request, const struct stretch *stretch,
+INLINE bool holds_all(const struct xp_eu_request *request, const struct xp_eu_stretch *stretch,
 		      unsigned int count)
 {
 	uint64_t last = stretch->size - request->send->reach_bytes, outside = 0;
@@ -85,7 +83,7 @@ static bool holds_all(const struct xp_eu_request *request, const struct stretch 
 	if (stretch->size < request->send->reach_bytes)
 		return false;
 	/* Offsets have 48 bits, so a difference's sign says which is larger. */
-	if (request->lanes == xp_eu_low_bits(count))
+	if (count == 1 || request->lanes == xp_eu_low_bits(count))
 		for (unsigned int i = 0; i < count; i++)
 			outside |= (request->offsets[i] - stretch->start) |
 				   (stretch->start + last - request->offsets[i]);
@@ -96,7 +94,7 @@ static bool holds_all(const struct xp_eu_request *request, const struct stretch 
 	return !(outside >> 63);
 }
 
-static bool is_contiguous(const struct xp_eu_request *request, unsigned int count)
+INLINE bool is_contiguous(const struct xp_eu_request *request, unsigned int count)
 {
 	const struct xp_message *message = &request->send->message;
 	uint64_t differs = 0, expected = request->offsets[0], size = message->memory_bytes;
@@ -109,18 +107,19 @@ static bool is_contiguous(const struct xp_eu_request *request, unsigned int coun
 	return !differs;
 }
 
-INLINE void move_lanes(const struct xp_eu_request *request, const struct stretch *stretch,
+INLINE void move_lanes(const struct xp_eu_request *request, const struct xp_eu_stretch *stretch,
 		       bool is_load, size_t memory_bytes, size_t register_bytes)
 {
 	const struct xp_eu_send *send = request->send;
 	uint8_t *registers = request->thread->bytes + (is_load ? send->dst : send->data);
 	uint64_t start = stretch->start;
+	uint32_t lanes = request->lanes;
 
 	for (unsigned int k = 0; k < send->message.vector;
 	     k++, registers += send->message.component_bytes) {
 		uint8_t *memory = stretch->bytes + send->element_offsets[k];
 
-		xp_eu_for_each_lane(lane, request->lanes) {
+		xp_eu_for_each_lane(lane, lanes) {
 			uint8_t *element = memory + (request->offsets[lane] - start);
 			uint64_t value = 0;
 
@@ -132,7 +131,7 @@ INLINE void move_lanes(const struct xp_eu_request *request, const struct stretch
 	}
 }
 
-INLINE bool move(const struct xp_eu_request *request, const struct stretch *stretch,
+INLINE bool move(const struct xp_eu_request *request, const struct xp_eu_stretch *stretch,
 		 unsigned int count, bool is_load)
 {
 	const struct xp_eu_send *send = request->send;
@@ -140,10 +139,13 @@ INLINE bool move(const struct xp_eu_request *request, const struct stretch *stre
 
 	if (message->transposed || is_contiguous(request, count)) {
 		uint8_t *memory = stretch->bytes + (request->offsets[0] - stretch->start);
+		uint8_t *to = is_load ? request->thread->bytes + send->dst : memory,
+			*from = is_load ? memory : request->thread->bytes + send->data;
 
-		memcpy(is_load ? request->thread->bytes + send->dst : memory,
-		       is_load ? memory : request->thread->bytes + send->data,
-		       count * send->reach_bytes);
+		if (send->reach_bytes == 4)
+			memcpy(to, from, count * 4);
+		else
+			memcpy(to, from, count * send->reach_bytes);
 	} else if (message->memory_bytes == 4) {
 		move_lanes(request, stretch, is_load, 4, 4);
 	} else if (message->memory_bytes == 8) {
@@ -158,41 +160,56 @@ INLINE bool move(const struct xp_eu_request *request, const struct stretch *stre
 	return true;
 }
 
-static bool access_quickly(struct xp_eu_request *request, unsigned int count)
+INLINE bool access_quickly(struct xp_eu_request *request, struct xp_eu_cached_surface *cached,
+			   unsigned int count)
 {
 	const struct xp_message *message = &request->send->message;
+	bool is_load = message->kind == XP_MESSAGE_LOAD;
+	struct xp_eu_stretch *stretch = &cached->stretches[is_load ? XP_EU_READ : XP_EU_WRITE];
 
-	if (message->kind == XP_MESSAGE_ATOMIC || request->thread->worker->options->log_access)
-		return false;
 	if (message->transposed && request->lanes != xp_eu_low_bits(request->inst->exec_size))
 		return false;
 
-	uint32_t lanes = request->lanes;
-	struct stretch stretch = find_stretch(request, request->offsets[__builtin_ctz(lanes)]);
+	uint64_t first = request->offsets[__builtin_ctz(request->lanes)];
 
-	request->lanes &= xp_eu_low_bits(count);
-	if (stretch.bytes && holds_all(request, &stretch, count) &&
-	    (message->kind == XP_MESSAGE_LOAD ? move(request, &stretch, count, true)
-					      : move(request, &stretch, count, false)))
-		return true;
-	request->lanes = lanes;
-	return false;
+	if (first - stretch->start >= stretch->size || request->surface.thread_bytes)
+		*stretch = find_stretch(request, first);
+	if (!stretch->bytes || !holds_all(request, stretch, count))
+		return false;
+	return is_load ? move(request, stretch, count, true) : move(request, stretch, count, false);
+}
+
+INLINE void access_lanes(struct xp_eu_request *request, struct xp_eu_cached_surface *cached,
+			 unsigned int count)
+{
+	find_offsets(request, count);
+	if (request->send->message.kind == XP_MESSAGE_ATOMIC ||
+	    request->thread->worker->options->log_access || !access_quickly(request, cached, count))
+		xp_eu_access_slowly(request);
 }
 
 void XP_EU_AT_LEVEL(xp_eu_access)(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
-	const struct xp_eu_send *send = step->data;
-	unsigned int count = send->message.transposed ? 1 : MAX(step->lanes, 1);
 	struct xp_eu_request request;
 
 	request.lanes = xp_eu_enabled(thread, step);
 	if (!request.lanes)
 		return;
+
+	struct xp_eu_cached_surface *cached = find_surface(thread, step);
+
 	request.thread = thread;
 	request.inst = step->inst;
-	request.send = send;
-	request.surface = find_surface(thread, step);
-	find_offsets(&request, count);
-	if (!access_quickly(&request, count))
-		xp_eu_access_slowly(&request);
+	request.send = step->data;
+	request.surface = cached->surface;
+	request.surface.base += (uint64_t)thread->hardware_id * cached->surface.thread_bytes;
+	/* With a constant count the loops become straight vector code. */
+	if (step->lanes <= 1 || request.send->message.transposed)
+		access_lanes(&request, cached, 1);
+	else if (step->lanes == 16)
+		access_lanes(&request, cached, 16);
+	else if (step->lanes == 32)
+		access_lanes(&request, cached, 32);
+	else
+		access_lanes(&request, cached, step->lanes);
 }

@@ -81,30 +81,31 @@ static inline const u8 *place(const struct xp_eu_thread *thread, const struct xp
 						     i++) result[i] =                       \
 				lane_##name(((const A *)a_at)[i], ((const B *)b_at)[i],     \
 					    ((const B *)c_at)[i], p, chosen & lane_bit[i]); \
-			if ((u8)enabled != UINT8_MAX)                                       \
-				keep_disabled(result, dst, sizeof(R), enabled);             \
-			memcpy(dst, result, sizeof(result));                                \
+			if ((u8)enabled == UINT8_MAX)                                       \
+				memcpy(dst, result, sizeof(result));                        \
+			else                                                                \
+				merge(dst, result, sizeof(R), enabled);                     \
 			a_at += a_advance, b_at += b_advance, c_at += c_advance;            \
 		}                                                                           \
 	}
 
-#define KEEP(T)                                                                             \
-	_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK; i++)((T *)result)[i] ^= \
-		(((T *)result)[i] ^ ((const T *)old)[i]) & -(T) !(enabled & lane_bit[i])
+#define MERGE(T)                                                                         \
+	_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK; i++)((T *)dst)[i] ^= \
+		(((T *)dst)[i] ^ ((const T *)result)[i]) & -(T) !!(enabled & lane_bit[i])
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline __attribute__((always_inline)) void
-keep_disabled(void *restrict result, const void *restrict old, size_t size, u32 enabled)
+merge(void *restrict dst, const void *restrict result, size_t size, u32 enabled)
 {
 	if (size == 1)
-		KEEP(u8);
+		MERGE(u8);
 	if (size == 2)
-		KEEP(u16);
+		MERGE(u16);
 	if (size == 4)
-		KEEP(u32);
+		MERGE(u32);
 	if (size == 8)
-		KEEP(u64);
+		MERGE(u64);
 }
 
 XP_EU_OPERATIONS(DEFINE)
