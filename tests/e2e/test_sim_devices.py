@@ -2,14 +2,15 @@
 """Intel's runtimes on the virtual GPU: every device and driver, hangs, and the logs."""
 import json
 import re
+import signal
 import tempfile
 from collections import Counter
 from pathlib import Path
 
-from support import BUILD, KERNELS, PROGRAMS, ROOT, XEPROBE, TestCase, json_lines, run
+from support import (BUILD, DEBIAN_12, KERNELS, PROGRAMS, ROOT, SID, XEPROBE, TestCase, json_lines,
+                     run)
 
-CURRENT = [ROOT / "scripts/current", "--"]
-RUNTIMES = {"Debian 12": [], "sid": CURRENT}
+RUNTIMES = {"Debian 12": DEBIAN_12, "sid": SID}
 # Execution units, from Intel's specifications of the products. (A tile is half a Max 1550.)
 EUS = {"dg2": 512, "tgl": 96, "mtl": 128, "pvc": 512, "bmg": 160, "lnl": 64, "ptl": 96}
 SCENARIOS = "copies kernels indirect events chain handshake".split()
@@ -41,7 +42,7 @@ class Runtimes(TestCase):
         run("ocloc", "-q", "-file", KERNELS / "sim.cl", "-device", "tgllp", "-spv_only",
             "-output", "sim", "-output_no_suffix", cwd=directory.name)
         cls.client = [PROGRAMS / "sim_ze", Path(directory.name, "sim.spv")]
-        run(*CURRENT, "true", timeout=1000)
+        run(*SID, "true", timeout=1000)
 
     def test_every_device_driver_and_runtime(self):
         self.assertEqual({device for device, _, _ in documented()}, set(EUS))
@@ -71,6 +72,10 @@ class Runtimes(TestCase):
             with self.subTest(target):
                 self.assertRegex(sim(target, *self.client, "fault", timeout=60).stderr,
                                  r"xeprobe: GPU hang in process \d+: .*\+0x.*0x7654320000")
+
+    def test_a_process_that_spins_after_a_hang_is_ended(self):
+        done = sim(OLD, *self.client, "fault", "spin", status=-signal.SIGKILL)
+        self.assertIn("has spun for 10 s since its GPU hung", done.stderr)
 
     def test_an_endless_kernel_ends_with_its_process(self):
         for target, *scenarios in (OLD, "userptr", "abandon"), (NEW, "abandon"):

@@ -390,6 +390,12 @@ static void fault(void)
 	       zeCommandQueueSynchronize(waiter.queue, UINT64_MAX) == ZE_RESULT_ERROR_DEVICE_LOST);
 }
 
+static void spin(void)
+{
+	for (;;)
+		sched_yield();
+}
+
 /* Leaves a kernel running that will never end. */
 static void abandon(void)
 {
@@ -403,10 +409,10 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "copies", copies },	    { "kernels", kernels },	  { "indirect", indirect },
-		{ "events", events },	    { "chain", chain },		  { "userptr", userptr },
-		{ "handshake", handshake }, { "neighbours", neighbours }, { "repeat", repeat },
-		{ "fault", fault },	    { "abandon", abandon },
+		{ "copies", copies },	{ "kernels", kernels },	    { "indirect", indirect },
+		{ "events", events },	{ "chain", chain },	    { "spin", spin },
+		{ "userptr", userptr }, { "handshake", handshake }, { "neighbours", neighbours },
+		{ "repeat", repeat },	{ "fault", fault },	    { "abandon", abandon },
 	};
 
 	EXPECT(argc > 2);

@@ -6,6 +6,7 @@
 
 #include "vgpu/clock.h"
 #include "vgpu/engine/commands.h"
+#include "vgpu/engine/watchdog.h"
 #include "vgpu/say.h"
 
 struct entry {
@@ -21,6 +22,7 @@ struct xp_queue {
 	pthread_cond_t work;
 	bool has_thread;
 	bool hung;
+	bool asked;
 	bool destroyed; /* its thread frees it */
 	LIST_ENTRY(xp_queue) link;
 };
@@ -115,6 +117,7 @@ static void end_first(struct xp_queue *queue, int err)
 		xp_error_prefix(&streamer->error, "GPU hang in process %d", streamer->pid);
 		xp_vgpu_say(&streamer->error);
 		reset_process(streamer->pid);
+		xp_watchdog_start(streamer->pid);
 	}
 	STAILQ_REMOVE_HEAD(&queue->entries, link);
 	xp_vm_put(entry->job.vm);
@@ -180,9 +183,25 @@ int xp_queue_submit(struct xp_queue *queue, const struct xp_job *job)
 	return 0;
 }
 
-bool xp_queue_is_hung(const struct xp_queue *queue)
+bool xp_queue_is_hung(struct xp_queue *queue)
 {
+	queue->asked = true;
 	return queue->hung;
+}
+
+bool xp_process_is_hung(pid_t pid, bool *asked)
+{
+	bool hung = false;
+
+	*asked = false;
+	for (struct xp_queue *queue = LIST_FIRST(&queues); queue; queue = LIST_NEXT(queue, link)) {
+		if (queue->streamer.pid == pid && queue->hung) {
+			hung = true;
+			*asked |= queue->asked;
+			queue->asked = false;
+		}
+	}
+	return hung;
 }
 
 uint64_t xp_jobs_submitted(void)

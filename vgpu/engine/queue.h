@@ -44,7 +44,11 @@ void xp_queue_destroy(struct xp_queue *queue);
 int xp_queue_submit(struct xp_queue *queue, const struct xp_job *job);
 
 /* A job of its process has failed: the reason is on standard error, and it runs no more jobs. */
-bool xp_queue_is_hung(const struct xp_queue *queue);
+bool xp_queue_is_hung(struct xp_queue *queue);
+
+/* Whether it has a hung queue, and whether xp_queue_is_hung was asked of one since the last call.
+ */
+bool xp_process_is_hung(pid_t pid, bool *asked);
 
 /* The number of jobs that all queues have been given so far. */
 uint64_t xp_jobs_submitted(void);

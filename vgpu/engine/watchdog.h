@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: MIT */
+/* Ends a process that will wait for ever after a hang. */
+#pragma once
+
+#include <sys/types.h>
+
+void xp_watchdog_start(pid_t pid);
