@@ -18,7 +18,7 @@
 
 /* Any thread may append to these lists; only the turn removes. */
 static TAILQ_HEAD(, xp_stream) busy = TAILQ_HEAD_INITIALIZER(busy);
-static _Atomic uint64_t submitted, in_flight, next_read_ns;
+static _Atomic uint64_t submitted, in_flight, next_poll_ns, next_read_ns;
 static atomic_bool is_exiting;
 
 void xp_stream_init(struct xp_stream *stream, const struct xp_stream_api *api, const void *context)
@@ -237,9 +237,15 @@ static void tend(void)
 
 void xp_launches_prepare(void)
 {
-	if (in_flight && (submitted % POLL_PERIOD_LAUNCHES == 0 || reads_at_every_wait() ||
-			  xp_now_ns() >= next_read_ns))
+	uint64_t now_ns = xp_now_ns();
+
+	if (in_flight &&
+	    (reads_at_every_wait() ||
+	     (in_flight >= POLL_PERIOD_LAUNCHES && submitted % POLL_PERIOD_LAUNCHES == 0) ||
+	     now_ns >= next_poll_ns))
 		tend();
+	if (!in_flight || now_ns >= next_poll_ns)
+		next_poll_ns = now_ns + READ_PERIOD_NS;
 }
 
 void xp_launches_waited(void)

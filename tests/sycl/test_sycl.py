@@ -19,9 +19,10 @@ PROGRAMS = {
     "usm": ({"main::{lambda(sycl::id<1>)#1}": 1}, "3 * n + 1"),
     "buffers": ({"multiply": 1}, "sum += in["),
     "local_memory": ({"prefix_sum": 1}, "tile[own] += left"),
-    "reduction": ({"MainKrn": 1}, "total += int("),
+    "reduction": ({"NDRangeReduction<": 1, "reduction_impl_algo<": 1}, "total += int("),
     "subgroups": ({"lanes::mix": 1}, "out[own] = neighbour"),
-    "in_order": ({"add_round<false>": 20, "add_round<true>": 20}, "sums[i] += round"),
+    "in_order": ({"add_round<false>": 20, "add_round<true>": 20, "fill<int>": 2},
+                 "sums[i] += round"),
     "device_global": ({"count_odd": 1, "double_it": 1}, "total.get() *= 2"),
     "specialisation": ({"power": 2}, "result *= int(i)"),
     "ahead_of_time": ({"collatz": 3}, "3 * n + 1"),
@@ -52,7 +53,9 @@ class Programs:
 
     def check(self, name):
         kernels, line = PROGRAMS[name]
-        self.env = {"NEO_CACHE_DIR": str(self.dir), "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+        self.env = {"NEO_CACHE_DIR": str(self.dir / "cache"),
+                    "ONEAPI_DEVICE_SELECTOR": "level_zero:gpu"}
+        (self.dir / "cache").mkdir()
         for placement in ("naive", "tuned"):
             self.assert_exact(OUTPUT / name, options=("--placement", placement),
                               launches=sum(kernels.values()))
