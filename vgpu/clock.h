@@ -6,6 +6,8 @@
 #include <sys/param.h>
 #include <time.h>
 
+#include "vgpu/devices.h"
+
 #define XP_NS_PER_S UINT64_C(1000000000)
 #define XP_TIMESTAMP_HZ 19200000
 
@@ -37,11 +39,19 @@ static inline uint64_t xp_poll_pause_ns(uint64_t start_ns)
 	return MIN(waited_ns / 4, XP_NS_PER_S / 1000);
 }
 
-static inline uint64_t xp_clock_ticks(void)
+static inline unsigned int xp_timestamp_bits(const struct xp_model *model)
+{
+	return xp_model_has(model, XP_MODEL_WIDE_TIMESTAMPS) ? 64 : 36;
+}
+
+static inline uint64_t xp_clock_ticks(const struct xp_model *model)
 {
 	uint64_t ns = xp_clock_read_ns(CLOCK_MONOTONIC_RAW);
-	uint64_t ticks = (uint64_t)((unsigned __int128)ns * XP_TIMESTAMP_HZ / XP_NS_PER_S);
+	/* The counter starts high, so that a wrong width shows also on a machine just started. */
+	uint64_t ticks = (UINT64_C(1) << 40) +
+			 (uint64_t)((unsigned __int128)ns * XP_TIMESTAMP_HZ / XP_NS_PER_S);
 
+	ticks &= UINT64_MAX >> (64 - xp_timestamp_bits(model));
 	/* To the runtime, a timestamp whose low dword is 1 has not been written yet. */
 	return ticks + ((uint32_t)ticks == 1);
 }

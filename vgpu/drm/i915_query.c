@@ -140,9 +140,8 @@ int xp_i915_read_register(struct xp_call *call, void *argument)
 {
 	struct drm_i915_reg_read *request = argument;
 
-	(void)call;
 	if ((request->offset & ~(__u64)I915_REG_READ_8B_WA) != XP_REGISTER_TIMESTAMP)
 		return -EINVAL;
-	request->val = xp_clock_ticks();
+	request->val = xp_clock_ticks(call->file->model);
 	return 0;
 }

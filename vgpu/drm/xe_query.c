@@ -106,9 +106,9 @@ static int append_cycles(const struct xp_call *call, const struct drm_xe_device_
 	struct drm_xe_query_engine_cycles cycles = { 0 };
 	int err = query->size ? xp_call_read(call, query->data, &cycles, sizeof(cycles)) : 0;
 
-	cycles.width = xp_model_has(call->file->model, XP_MODEL_WIDE_TIMESTAMPS) ? 64 : 36;
+	cycles.width = xp_timestamp_bits(call->file->model);
 	cycles.cpu_timestamp = xp_clock_read_ns(cycles.clockid);
-	cycles.engine_cycles = xp_clock_ticks();
+	cycles.engine_cycles = xp_clock_ticks(call->file->model);
 	cycles.cpu_delta = xp_clock_read_ns(cycles.clockid) - cycles.cpu_timestamp;
 	xp_buffer_append(out, &cycles, sizeof(cycles));
 	return err;

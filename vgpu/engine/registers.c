@@ -25,7 +25,7 @@ uint32_t xp_register_read(const struct xp_streamer *streamer, uint32_t offset)
 
 	if (index / 2 == index_of(XP_REGISTER_TIMESTAMP) / 2 ||
 	    index / 2 == index_of(XP_REGISTER_CONTEXT_TIMESTAMP) / 2)
-		return (uint32_t)(xp_clock_ticks() >> (index % 2 * 32));
+		return (uint32_t)(xp_clock_ticks(streamer->model) >> (index % 2 * 32));
 	return index < 0 ? 0 : streamer->registers[index];
 }
 

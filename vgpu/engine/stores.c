@@ -30,7 +30,7 @@ static int post_sync(struct xp_streamer *streamer, uint32_t operation, const uin
 	uint64_t value = data_dwords > 1 ? xp_qword(&dw[2]) : dw[2];
 
 	if (operation == POST_SYNC_TIMESTAMP)
-		value = xp_clock_ticks();
+		value = xp_clock_ticks(streamer->model);
 	else if (operation != POST_SYNC_IMMEDIATE)
 		return 0;
 	return xp_streamer_write(streamer, xp_address(dw, 2), &value, data_dwords > 1 ? 8 : 4);

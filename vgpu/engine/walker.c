@@ -80,7 +80,7 @@ static int write_timestamps(struct xp_streamer *streamer, uint64_t address, uint
 	/* Context start, global start, context end, global end. The runtime polls the third. */
 	static const size_t order[] = { 0, 1, 3, 2 };
 	size_t size = xp_model_has(streamer->model, XP_MODEL_WIDE_TIMESTAMPS) ? 8 : 4;
-	uint64_t end = xp_clock_ticks();
+	uint64_t end = xp_clock_ticks(streamer->model);
 	int err = 0;
 
 	for (size_t i = 0; !err && i < XP_COUNT_OF(order); i++)
@@ -107,7 +107,7 @@ static int compute_walker(struct xp_streamer *streamer, const uint32_t *dw)
 	const uint32_t *sync = inline_data - POST_SYNC_DWORDS;
 	const uint32_t *descriptor = sync - DESCRIPTOR_DWORDS;
 	struct xp_eu_launch launch = begin_launch(streamer, dw, descriptor);
-	uint64_t start = xp_clock_ticks();
+	uint64_t start = xp_clock_ticks(streamer->model);
 
 	for (unsigned int i = 0; i < 3; i++) {
 		launch.local_size[i] = xp_bits(dw[6], 10 * i + 9, 10 * i) + 1;

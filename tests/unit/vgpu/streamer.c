@@ -48,7 +48,12 @@ static int run_batch(const uint32_t *batch, size_t size)
 	assert_int_equal(xp_vm_bind(vm, binding), 0);
 	streamer = (struct xp_streamer){ .model = xp_model_at(0) };
 	xp_streamer_start(&streamer, vm, BASE);
-	err = xp_streamer_run(&streamer, false);
+	/* When the batch has to wait, this plays the client that signals its semaphore. */
+	err = xp_streamer_run(&streamer, true);
+	if (err == -EAGAIN) {
+		data[1] = 1;
+		err = xp_streamer_run(&streamer, false);
+	}
 	xp_vm_put(vm);
 	xp_object_put(binding.object);
 	xp_process_put(process);
@@ -134,6 +139,22 @@ static void the_blitter_fills_a_rectangle(void **state)
 	assert_memory_equal(data, expected, sizeof(expected));
 }
 
+static void timestamps_have_36_bits_before_xe2(void **state)
+{
+	(void)state;
+	assert_int_equal(
+		RUN(0x7a000004, 3 << 14, AT(0), 0, 0, STORE_REGISTER(2, XP_REGISTER_TIMESTAMP + 4)),
+		0);
+	assert_true((data[0] || data[1]) && data[1] < 16 && data[2] < 16);
+}
+
+static void a_hurried_batch_stops_at_a_semaphore_and_goes_on_from_it(void **state)
+{
+	(void)state;
+	assert_int_equal(RUN(0x17800501, AT(0), 0x0e00c002, 1, AT(1), STORE(2, 5)), 0);
+	assert_memory_equal(data, ((uint32_t[]){ 1, 1, 5 }), 3 * sizeof(*data));
+}
+
 static void mistakes_are_named(void **state)
 {
 	(void)state;
@@ -155,6 +176,9 @@ int main(void)
 		cmocka_unit_test_setup(a_command_may_change_a_later_one, clear),
 		cmocka_unit_test_setup(atomics_carry_only_when_wide, clear),
 		cmocka_unit_test_setup(the_blitter_fills_a_rectangle, clear),
+		cmocka_unit_test_setup(timestamps_have_36_bits_before_xe2, clear),
+		cmocka_unit_test_setup(a_hurried_batch_stops_at_a_semaphore_and_goes_on_from_it,
+				       clear),
 		cmocka_unit_test_setup(mistakes_are_named, clear),
 	};
 
