@@ -141,6 +141,14 @@ static bool decode_lsc_data(const struct decoding *d, bool quad)
 	message->component_bytes = roundup(
 		MAX(d->inst->exec_size, grf_bytes / 4) * message->register_bytes, grf_bytes);
 	message->data_at = xp_bits(d->desc, 28, 25) * grf_bytes;
+	/* A send that gathers its registers has one list of them, for the addresses and the data.
+	 */
+	if (d->inst->src[0].kind == XP_OPERAND_INDIRECT)
+		message->data_at = message->transposed
+					   ? grf_bytes
+					   : roundup(MAX(d->inst->exec_size, grf_bytes / 4) *
+							     message->address_bytes,
+						     grf_bytes);
 	if (message->kind == XP_MESSAGE_ATOMIC &&
 	    (message->vector != 1 || message->transposed || message->memory_bytes < 2))
 		return false;

@@ -17,3 +17,6 @@ endforeach()
 target_compile_options(xp-eu-avx2 PRIVATE -march=x86-64-v3 -mtune=icelake-server)
 
 xp_unit_tests(eu xp-eu)
+add_executable(run-code ${PROJECT_SOURCE_DIR}/tests/tools/run_code.c)
+target_link_libraries(run-code xp-eu)
+set_target_properties(run-code PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

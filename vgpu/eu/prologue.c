@@ -37,6 +37,12 @@ static bool loads_payload(const struct xp_code *code, const struct xp_inst *inst
 	       message.model == XP_ADDRESS_GENERAL;
 }
 
+/* On pvc a part ends with such moves and their waits, which make sure that its loads have left. */
+static bool moves_to_null(const struct xp_inst *inst)
+{
+	return inst->op == XP_OP_MOV && inst->dst.file == XP_FILE_NULL && !inst->condition;
+}
+
 /* `inst` follows another of a part that keeps its address in register `reg`. */
 static bool continues_part(const struct xp_code *code, const struct xp_inst *inst, unsigned int reg)
 {
@@ -47,8 +53,12 @@ static bool continues_part(const struct xp_code *code, const struct xp_inst *ins
 	case XP_OP_ADD:
 	case XP_OP_MAD:
 		return inst->no_mask && inst->exec_size == 1 && is_grf(&inst->src[0], reg);
-	case XP_OP_MOV: /* the inline data, out of the way of the local ids */
-		return inst[-1].op == XP_OP_MAD;
+	case XP_OP_MOV: /* after the mad: the inline data, out of the way of the local ids */
+		return inst[-1].op == XP_OP_MAD || moves_to_null(inst);
+	case XP_OP_SYNC:
+		return moves_to_null(inst - 1) ||
+		       (inst->sync == XP_SYNC_ALLRD && inst[-1].op == XP_OP_SYNC &&
+			moves_to_null(inst - 2));
 	default:
 		return inst->op == XP_OP_NOP || loads_payload(code, inst);
 	}
@@ -69,7 +79,7 @@ static size_t skip_part(const struct xp_code *code, size_t first)
 
 	unsigned int reg = insts[i].dst.reg;
 
-	/* A wait belongs to the part only if more of the part follows it. */
+	/* Any other wait belongs to the part only if more of the part follows it. */
 	for (end = ++i; i < code->count; i++)
 		if (continues_part(code, &insts[i], reg))
 			end = i + 1;

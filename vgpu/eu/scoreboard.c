@@ -73,8 +73,8 @@ int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *i
 		return -ENOMEM;
 	if (xp_inst_takes_token(platform, inst))
 		classify(platform, inst, out);
-	/* The compiler's workarounds move registers to null, whatever they hold. */
-	if (inst->op != XP_OP_MOV || footprint.writes.count || footprint.writes.any_grf ||
+	/* A workaround on pvc moves single dwords to null, whatever they hold. */
+	if (inst->op != XP_OP_MOV || inst->exec_size > 1 || inst->condition ||
 	    inst->dst.file != XP_FILE_NULL)
 		out->read_count = copy_spans(&footprint.reads, out->spans);
 	out->write_count = copy_spans(&footprint.writes, out->spans + out->read_count);
