@@ -146,8 +146,7 @@ static unsigned int run_round(struct xp_eu_worker *worker, unsigned int live)
 	if (stuck) {
 		struct xp_eu_thread *thread = worker->threads[0];
 
-		xp_eu_fault(thread,
-			    thread->block->usages.items[thread->block->usages.count - 1].inst,
+		xp_eu_fault(thread, xp_eu_block_last(thread->block)->inst,
 			    "only %u of the group's %u threads reach the barrier",
 			    worker->barrier_arrivals, expected);
 	}

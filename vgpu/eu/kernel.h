@@ -27,6 +27,11 @@ struct xp_eu_block {
 	struct xp_eu_block *sibling;	     /* at the same ip, for other denormal modes */
 };
 
+static inline const struct xp_eu_usage *xp_eu_block_last(const struct xp_eu_block *block)
+{
+	return &block->usages.items[block->usages.count - 1];
+}
+
 /* From the start pointer, or from a function in another section, up to the padding. */
 struct xp_eu_segment {
 	uint32_t ip;

@@ -185,7 +185,8 @@ static int check_flights(const struct xp_platform *platform, const struct xp_eu_
 				board->tokens[i]);
 		if (usage->unit == UNIT_DPAS && earlier->unit == UNIT_DPAS)
 			continue;
-		if (!find_hazard(usage, false, earlier, true, &hazard) &&
+		if ((board->parked_until[i] ||
+		     !find_hazard(usage, false, earlier, true, &hazard)) &&
 		    !find_hazard(usage, true, earlier, true, &hazard) &&
 		    (!board->reading[i] || usage->unit == earlier->unit ||
 		     !find_hazard(usage, true, earlier, false, &hazard)))
@@ -215,11 +216,12 @@ static void wait_for_tokens(struct xp_eu_scoreboard *board, uint32_t tokens, boo
 			continue;
 		board->flights[kept] = board->flights[i];
 		board->tokens[kept] = board->tokens[i];
+		board->parked_until[kept] = board->parked_until[i];
 		board->reading[kept++] = board->reading[i];
 	}
 	for (unsigned int i = kept; i < board->flight_count; i++) {
 		board->flights[i] = NULL;
-		board->tokens[i] = board->reading[i] = 0;
+		board->parked_until[i] = board->tokens[i] = board->reading[i] = 0;
 	}
 	board->flight_count = kept;
 }
@@ -287,7 +289,25 @@ int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scor
 	return 0;
 }
 
-void xp_eu_scoreboard_jump(struct xp_eu_scoreboard *board)
+void xp_eu_scoreboard_pass(struct xp_eu_scoreboard *board, const struct xp_eu_usage *from,
+			   const struct xp_eu_usage *to)
 {
-	memset(board->pipes, 0, sizeof(board->pipes));
+	const struct xp_inst *branch = from->inst;
+	bool jumps = to->offset != from->offset + branch->size_bytes;
+	bool leaves = (branch->op == XP_OP_GOTO || branch->op == XP_OP_ELSE ||
+		       branch->op == XP_OP_BREAK) &&
+		      branch->uip > 0 && (jumps || !branch->predicate);
+
+	/* A jump takes long enough for the pipes to drain: the compiler counts distances by
+	 * address. */
+	if (jumps)
+		memset(board->pipes, 0, sizeof(board->pipes));
+	/* Once all lanes have left, others may read registers that are in flight only for those. */
+	for (unsigned int i = 0; i < board->flight_count; i++) {
+		if (leaves && !board->parked_until[i] && !board->flights[i]->inst->no_mask &&
+		    board->flights[i]->write_count)
+			board->parked_until[i] = from->offset + branch->uip;
+		if (board->parked_until[i] <= to->offset)
+			board->parked_until[i] = 0;
+	}
 }

@@ -31,6 +31,7 @@ struct xp_eu_usage {
 struct xp_eu_scoreboard {
 	const struct xp_eu_usage *pipes[XP_EU_PIPES][XP_EU_MAX_PIPE_DEPTH]; /* the latest first */
 	const struct xp_eu_usage *flights[XP_EU_MAX_FLIGHTS];		    /* the latest last */
+	int32_t parked_until[XP_EU_MAX_FLIGHTS]; /* not 0: its lanes wait at this offset */
 	uint8_t tokens[XP_EU_MAX_FLIGHTS];
 	uint32_t flight_count;
 	uint32_t unused;
@@ -44,5 +45,6 @@ int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *i
 int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scoreboard *board,
 			   const struct xp_eu_usage *usage, struct xp_error *error);
 
-/* A jump takes long enough for the pipes to drain: the compiler counts distances by address. */
-void xp_eu_scoreboard_jump(struct xp_eu_scoreboard *board);
+/* Goes from the last instruction of one block to the first of the next. */
+void xp_eu_scoreboard_pass(struct xp_eu_scoreboard *board, const struct xp_eu_usage *from,
+			   const struct xp_eu_usage *to);

@@ -19,8 +19,9 @@ static int check_block(const struct xp_eu_thread *thread, struct xp_eu_trace_key
 	if (err)
 		return err;
 	key->after = thread->trace->key.after;
-	if (thread->trace->key.block && thread->trace->key.block->next_ip != thread->ip)
-		xp_eu_scoreboard_jump(&key->after);
+	if (thread->trace->key.block)
+		xp_eu_scoreboard_pass(&key->after, xp_eu_block_last(thread->trace->key.block),
+				      key->block->usages.items);
 	xp_array_for_each(usage, &key->block->usages) {
 		refusal->offset = usage->offset;
 		refusal->assembly = usage->inst->text;

@@ -11,6 +11,13 @@
 #define ATOMIC(address) "(W) send.ugm (1|M0) null " #address " r5:2 0x0 0x0400078C {$0}\n"
 #define FENCE "(W) send.ugm (1|M0) r40 r0 null:0 0x0 0x0210641F {$1}\n"
 
+/* Lanes 0 to 7 load r10, then the others run `other`, and then all run `after`. */
+#define BOTH_SIDES(other, after)                                                                \
+	"(W) mov (1|M0) f0.0<1>:uw 0xff00:uw\n(f0.0) goto (16|M0) LA LA\nsend.slm (16|M0) r10 " \
+	"r60 null:0 0x0 0x04200500 {$3}\ngoto (16|M0) LA LB\nLA:\njoin (16|M0) LB\n" other      \
+	"LB:\njoin (16|M0) LC\nLC:\n" after END
+#define MASKED_READ "mov (16|M0) r20.0<1>:d r10.0<1;1,0>:d\n"
+
 struct example {
 	const char *code;
 	int index; /* of the instruction at fault */
@@ -46,6 +53,8 @@ static void a_missing_wait_is_named(void **state)
 		{ WRITE(d, "") STORE("$0") END, 1, "I@1" },
 		{ WRITE(d, "") FIVE FIVE READ(d, "") END, 11, "I@7" },
 		{ LOAD("$3") "(W) jmpi LA\nsync.allwr null\nLA:\n" READ(d, "") END, 3, "$3.dst" },
+		{ BOTH_SIDES("", MASKED_READ), 6, "$3.dst" },
+		{ BOTH_SIDES(WRITE(d, ""), ""), 5, "$3.dst" },
 		{ LOAD("") END, 0, "takes no token" },
 	};
 
@@ -65,6 +74,7 @@ static void what_the_hardware_orders_needs_no_wait(void **state)
 		{ .code = READ(d, "") WRITE(d, "") WRITE(d, "") END },
 		{ .code = WRITE(d, "") FIVE FIVE OTHER READ(d, "") END },
 		{ .code = WRITE(d, "") "(W) jmpi LA\nnop\nLA:\n" READ(d, "") END },
+		{ .code = BOTH_SIDES(MASKED_READ, "") },
 		{ .code = ATOMIC(r1) FENCE "sync.nop null {$1.dst}\n" END },
 	};
 
