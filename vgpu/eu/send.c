@@ -54,14 +54,14 @@ static void run_barrier_wait(struct xp_eu_thread *thread, const struct xp_eu_ste
 	thread->status = XP_EU_AT_BARRIER;
 }
 
+/* The parameter says whether atomics must have been fenced. */
 static void run_end(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
 	if (thread->waiting_count)
 		xp_eu_fault(thread, step->inst,
 			    "the thread ends while lanes 0x%x wait to rejoin it",
 			    thread->waiting[0].lanes);
-	if (thread->unfenced_atomic &&
-	    xp_platform_has(thread->worker->launch->platform, XP_CAP_FENCE_BEFORE_EOT))
+	if (thread->unfenced_atomic && step->parameter)
 		xp_eu_fault(thread, step->inst,
 			    "the thread ends with no fence after an atomic that returns nothing");
 	thread->status = XP_EU_ENDED;
@@ -213,6 +213,17 @@ static int translate_access(struct xp_eu_builder *b, const struct xp_message *me
 	return step->data ? 0 : xp_fail_memory(b->error);
 }
 
+/* The compiler itself forgets the fence in kernels with calls. */
+static bool needs_fence(const struct xp_eu_builder *b)
+{
+	const struct xp_code *code = b->kernel->segments.items->code;
+
+	for (size_t i = 0; i < code->count; i++)
+		if (code->insts[i].op == XP_OP_CALL || code->insts[i].op == XP_OP_CALLA)
+			return false;
+	return xp_platform_has(b->platform, XP_CAP_FENCE_BEFORE_EOT);
+}
+
 static int translate_end(struct xp_eu_builder *b)
 {
 	const struct xp_inst *inst = b->inst;
@@ -222,7 +233,7 @@ static int translate_end(struct xp_eu_builder *b)
 	if (!xp_platform_has(b->platform, XP_CAP_EOT_ANY_GRF) &&
 	    inst->src[0].reg + EOT_REGISTERS < MIN((int)b->kernel->grf_count, 128))
 		return xp_eu_refuse(b, "the payload that ends a thread must be in r112 or above");
-	xp_eu_add_step(b, run_end);
+	xp_eu_add_step(b, run_end)->parameter = needs_fence(b);
 	b->ends_block = true;
 	return 0;
 }

@@ -75,6 +75,7 @@ static void what_the_hardware_orders_needs_no_wait(void **state)
 		{ .code = WRITE(d, "") FIVE FIVE OTHER READ(d, "") END },
 		{ .code = WRITE(d, "") "(W) jmpi LA\nnop\nLA:\n" READ(d, "") END },
 		{ .code = BOTH_SIDES(MASKED_READ, "") },
+		{ .code = ATOMIC(r1) "call (16|M0) r30.0 LA\n" END "LA:\nret (16|M0) r30.0\n" },
 		{ .code = ATOMIC(r1) FENCE "sync.nop null {$1.dst}\n" END },
 	};
 

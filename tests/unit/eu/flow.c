@@ -100,6 +100,48 @@ static void a_call_takes_only_its_lanes_and_waits_for_all_to_return(void **state
 									 : 100);
 }
 
+static void a_function_in_another_section_is_decoded_when_it_changes(void **state)
+{
+	struct machine *m = *state;
+
+	for (unsigned int i = 0; i < 2; i++) {
+		struct xp_buffer code = { 0 };
+
+		assert_ok(
+			xp_assemble(m->launch.platform,
+				    i ? SET(8) "ret (16|M0) r30.0\n" : SET(7) "ret (16|M0) r30.0\n",
+				    &code, &m->error),
+			&m->error);
+		memcpy(m->bytes + 0x4000, code.items, code.count);
+		xp_buffer_free(&code);
+		run_framed(
+			m,
+			"(W) mov (1|M0) r31.0<1>:ud 0x4000:ud\ncalla (16|M0) r30.0 r31.0 {A@1}\n",
+			4, 4 * 16);
+		assert_int_equal(m->words[OUTPUT / 4], 7 + i);
+	}
+}
+
+/* Each bit of the group's id leaves a store in flight or not. */
+static void more_states_of_the_scoreboard_than_are_remembered(void **state)
+{
+	const unsigned int bits = 14;
+	struct machine *m = *state;
+	struct xp_buffer text = { 0 };
+
+	for (unsigned int i = 0; i < bits; i++)
+		xp_buffer_printf(
+			&text,
+			"(W) and (1|M0) (eq)f0.0 null<1>:ud r0.1<0;1,0>:ud %u:uw\n(W&f0.0) jmpi "
+			"L%u\n(W) send.slm (1|M0) null r1 r2:1 0x0 0x02008504 {$%u}\nL%u:\n",
+			1 << i, i, i, i);
+	xp_buffer_printf(&text, END);
+	m->launch.group_end[0] = 1 << bits;
+	assert_ok(machine_run(m, text.items), &m->error);
+	assert_int_equal(m->result.messages, (bits / 2 + 1) << bits);
+	xp_buffer_free(&text);
+}
+
 static void a_fused_thread_is_dragged_through_a_guarded_block(void **state)
 {
 #define SKIPPED(guard)                                                                          \
@@ -216,6 +258,8 @@ int main(void)
 		machine_test(if_and_else_part_the_lanes),
 		machine_test(each_lane_leaves_a_loop_in_its_own_round),
 		machine_test(a_call_takes_only_its_lanes_and_waits_for_all_to_return),
+		machine_test(a_function_in_another_section_is_decoded_when_it_changes),
+		machine_test(more_states_of_the_scoreboard_than_are_remembered),
 		machine_test(a_fused_thread_is_dragged_through_a_guarded_block),
 		machine_test(ce0_shows_lanes_that_were_never_dispatched),
 		machine_test(the_clock_follows_the_documented_model),
