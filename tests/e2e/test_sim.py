@@ -41,7 +41,8 @@ class Command(TestCase):
         self.assertEqual(sim(*show).stdout, run(*show).stdout)
 
     def test_the_command_gets_no_descriptor_or_child(self):
-        look = ["sh", "-c", "read -r children </proc/$$/task/$$/children; echo $children; ls /dev/fd"]
+        look = ["sh", "-c",
+                "read -r children </proc/$$/task/$$/children; echo $children; ls /dev/fd"]
         self.assertEqual(xeprobe("sim", "--truth", self.dir / "t", "--", *look).stdout,
                          run(*look).stdout)
 

@@ -84,13 +84,15 @@ class Runtimes(TestCase):
 
     def test_the_truth_has_each_launch_of_each_process(self):
         truth = self.dir / "the truth é"
-        done = sim(OLD, "--truth", truth, "sh", "-c", '"$@" & "$@"; wait', "sh", *self.client, "repeat")
+        done = sim(OLD, "--truth", truth, "sh", "-c", '"$@" & "$@"; wait', "sh",
+                   *self.client, "repeat")
         lines = json_lines(truth)
         self.assertEqual(Counter(line.pop("pid") for line in lines),
                          {json.loads(line)["pid"]: 100 for line in done.stdout.splitlines()})
         first = lines[0]
         self.assertEqual(lines, [first] * 200)
-        self.assertEqual(list(first), ["code", "threads", "instructions", "lane_instructions", "messages"])
+        self.assertEqual(list(first),
+                         ["code", "threads", "instructions", "lane_instructions", "messages"])
         self.assertRegex(first["code"], "^[0-9a-f]{16}$")
         # The kernel has no branch, so each of its 64 work-items takes part in every instruction.
         self.assertEqual(first["lane_instructions"], 64 * first["instructions"] // first["threads"])
@@ -106,7 +108,8 @@ class Runtimes(TestCase):
         data = json.loads(done.stdout)["address"]
         self.assertEqual([(line["launch"], line["address"], line["bytes"])
                           for line in json_lines(accesses) if line["access"] == "store"],
-                         [(launch, data + 8 * item, 4) for launch in range(100) for item in range(64)])
+                         [(launch, data + 8 * item, 4)
+                          for launch in range(100) for item in range(64)])
         self.assertEqual(sum(line["lanes"].bit_count() for line in json_lines(blocks)
                              if line["pc"] == 0), 100 * 64)
 
