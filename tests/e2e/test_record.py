@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 
 from recording import RecordingCase, query
-from support import BUILD, KERNELS, PROGRAMS, XEPROBE, compile_kernels, run, view, xeprobe
+from support import (BUILD, KERNELS, POCL_ONLY, PROGRAMS, XEPROBE, compile_kernels, run, view,
+                     xeprobe)
 
 PARTS = ("xeprobe", "xeprobe-vgpu", "xeprobe-worker", "libxeprobe-agent.so")
 
@@ -27,12 +28,13 @@ def tearDownModule():
 
 
 class Case(RecordingCase):
-    def start(self, *command):
+    def start(self, *command, env=None):
         """Returns the collector once the command has said "waiting"."""
         self.recording = next(self.names)
         collector = subprocess.Popen([XEPROBE, "record", "--sim", "-o", self.recording, "--",
                                       *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                     stderr=subprocess.DEVNULL, text=True)
+                                     stderr=subprocess.DEVNULL, text=True,
+                                     env={**os.environ, **(env or {})})
         self.addCleanup(collector.__exit__, None, None, None)
         while (line := collector.stdout.readline()) != "waiting\n":
             self.assertTrue(line)
@@ -195,6 +197,22 @@ class Survival(Case):
         self.assertTrue(output.endswith("once: correct\nrerun: correct\n"), output)
         self.assertEqual(self.kernels()["collatz"]["launches"], 1)
         self.assertFalse(view(self.recording, "health")[0]["complete"])
+
+    def test_events_are_lost_only_to_a_stalled_collector_and_then_counted(self):
+        (self.dir / "k.cl").write_text("kernel void nothing() {}")
+        collector = self.start(PROGRAMS / "agent_cl", self.dir / "k.cl", "start", "flood", "prompt",
+                               "flood", env=POCL_ONLY)
+        collector.send_signal(signal.SIGSTOP)
+        collector.stdin.close()
+        output = [collector.stdout.readline() for _ in range(2)]
+        collector.send_signal(signal.SIGCONT)
+        self.assertEqual((output[-1], collector.wait(120)), ("flood: correct\n", 0))
+        (stored,) = query(self.recording, "SELECT count(*) + count(gpu_end_ns) AS events, "
+                          "count(gpu_end_ns) FILTER (WHERE id <= 70000) AS first FROM launches")
+        lost = view(self.recording, "health")[0]["lost_events"]
+        self.assertEqual((stored["first"], lost > 0), (70000, True))
+        # The end of a launch whose start was lost has no row to go to.
+        self.assertAlmostEqual(stored["events"] + lost, 4 * 70000, delta=1000)
 
     def test_a_worker_that_fails_costs_only_the_counts(self):
         folder = self.install("copy")

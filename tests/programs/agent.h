@@ -56,6 +56,14 @@ static inline void print_checksum(const char *name, const unsigned char *bytes, 
 	printf("%s: %zu bytes, %08x\n", name, size, sum);
 }
 
+/* Lets the test act in the middle of a run. */
+static inline void prompt(void)
+{
+	printf("waiting\n");
+	fflush(stdout);
+	getchar();
+}
+
 struct scenario {
 	const char *name;
 	void (*run)(void);

@@ -276,6 +276,19 @@ static void copies(void)
 	EXPECT(values[0] == first && values[ITEMS - 1] == pattern);
 }
 
+/* More events than the agent's ring holds. */
+static void flood(void)
+{
+	cl_command_queue queue = make_queue(0);
+	cl_mem buffer = make_buffer();
+
+	for (uint32_t i = 1; i <= 70000; i++) {
+		CHECK(clEnqueueFillBuffer(queue, buffer, &i, sizeof(i), 0, BYTES, 0, NULL, NULL));
+		if (i % 1000 == 0)
+			CHECK(clFinish(queue));
+	}
+}
+
 /* Releases the program and its kernel before their launch can start. */
 static void abandon(void)
 {
@@ -342,6 +355,8 @@ int main(int argc, char **argv)
 		{ "abandon", abandon },
 		{ "threads", threads },
 		{ "late", late },
+		{ "flood", flood },
+		{ "prompt", prompt },
 		{ "fork", split },
 		{ 0 },
 	};

@@ -271,14 +271,6 @@ static void die(void)
 	raise(SIGKILL);
 }
 
-/* Lets the test act in the middle of a run. */
-static void prompt(void)
-{
-	printf("waiting\n");
-	fflush(stdout);
-	getchar();
-}
-
 static void new_module(void)
 {
 	module = load_module();

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "user/collect/child.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
@@ -94,6 +95,15 @@ static int extend_variable(struct xp_child *child, const char *name, const char 
 	return set_variable(child, name, getenv(name) ?: "", value);
 }
 
+/*
+ * Older compilers deliver patch tokens unless they are asked. Newer runtimes turn their cache off
+ * at the sight of any IGC_ variable; their compiler is known by the library that comes with it.
+ */
+static bool must_ask_for_zebins(void)
+{
+	return !getenv("IGC_EnableZEBinary") && !dlopen("libiga64.so.2", RTLD_LAZY);
+}
+
 int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct xp_error *error)
 {
 	XP_AUTO_FREE char *path = NULL;
@@ -113,10 +123,8 @@ int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct x
 		snprintf(alias, sizeof(alias), "/proc/%d/fd/%d", getpid(), child->agent_fd);
 		agent = alias;
 	}
-	/* Older compilers deliver patch tokens otherwise. */
-	if (!getenv("IGC_EnableZEBinary") &&
-	    (set_variable(child, "IGC_EnableZEBinary", "", "1") ||
-	     set_variable(child, XP_AGENT_ZEBIN_VARIABLE, "", "1")))
+	if (must_ask_for_zebins() && (set_variable(child, "IGC_EnableZEBinary", "", "1") ||
+				      set_variable(child, XP_AGENT_ZEBIN_VARIABLE, "", "1")))
 		return xp_fail_memory(error);
 	/* AddressSanitizer would refuse to start behind a preloaded library. */
 	if (set_variable(child, XP_AGENT_SOCKET_VARIABLE, "", socket_name) ||

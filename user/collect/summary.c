@@ -51,17 +51,19 @@ static void explain_silence(struct xp_store *store, struct xp_buffer *out)
 
 static void describe_launches(struct xp_store *store, struct xp_buffer *out)
 {
+	int64_t launches = number(store, "SELECT count(*) FROM launches WHERE kind = 'kernel'");
 	int64_t copies = number(store, "SELECT count(*) FROM launches WHERE kind != 'kernel'");
 	int64_t uncounted = number(
 		store,
 		"SELECT count(DISTINCT kernel_id) FROM process_kernels WHERE reason NOTNULL");
 
-	append_count(out, "", number(store, "SELECT count(*) FROM launches WHERE kind = 'kernel'"),
-		     "launch", "launches");
-	append_count(out, " of ", number(store, "SELECT count(*) FROM kernels"), "kernel",
-		     "kernels");
+	if (launches) {
+		append_count(out, "", launches, "launch", "launches");
+		append_count(out, " of ", number(store, "SELECT count(*) FROM kernels"), "kernel",
+			     "kernels");
+	}
 	if (copies)
-		append_count(out, ", ", copies, "copy or fill", "copies and fills");
+		append_count(out, launches ? ", " : "", copies, "copy or fill", "copies and fills");
 	if (!uncounted)
 		return;
 	append_count(out, "; ", uncounted, "kernel lacks counts", "kernels lack counts");
