@@ -25,16 +25,19 @@ static const char during_the_call[] =
 	"WHERE s.process_id = l.process_id AND s.tid = l.tid AND s.error = 0 "
 	"AND s.start_ns BETWEEN l.call_start_ns AND l.call_end_ns";
 
+#define ON_XE "l.process_id IN (SELECT process_id FROM contexts WHERE driver = 'xe') "
+
 /*
  * OpenCL may hold a launch back until a flush, a wait or an event, on any thread, and then submits
- * all that it holds. That is the next submission, unless the launch had run before it. On xe, where
- * the next one is more often the restart of a ring, only a device time is evidence enough.
+ * all that it holds. That is the next submission. Device times are only estimates on the host's
+ * clock, so they are consulted only where the launch could have run without one: a copy, which the
+ * CPU may make, and anything on xe, where the next submission is more often the restart of a ring.
  */
 static const char held_back[] =
 	"INSERT INTO launch_submissions SELECT * FROM (SELECT l.id, ("
 	"  SELECT s.id FROM " SUBMISSIONS "WHERE " COULD_CARRY
-	"  AND s.start_ns BETWEEN l.call_start_ns AND coalesce(l.gpu_start_ns, 1 << 62) "
-	"  AND (l.gpu_start_ns IS NOT NULL OR c.driver IS NOT 'xe') "
+	"  AND s.start_ns BETWEEN l.call_start_ns AND CASE WHEN " ON_XE "THEN l.gpu_start_ns "
+	"    WHEN l.kind = 'copy' THEN coalesce(l.gpu_start_ns, 1 << 62) ELSE 1 << 62 END "
 	"  ORDER BY s.start_ns LIMIT 1) AS carrier "
 	"FROM launches l WHERE l.api = 'opencl' AND " HAS_NO_CARRIER ") WHERE carrier IS NOT NULL";
 
@@ -68,8 +71,7 @@ static const char appended_to_a_ring[] =
 		LAST_USED(BY_ITS_QUEUE "AND u.kind = l.kind") ", "
 		LAST_USED(BY_ITS_QUEUE) ", "
 		LAST_BEFORE("") ") AS carrier "
-	"FROM launches l WHERE (l.kind = 'kernel' AND l.gpu_start_ns IS NOT NULL "
-	"  OR l.process_id IN (SELECT process_id FROM contexts WHERE driver = 'xe')) "
+	"FROM launches l WHERE (l.kind = 'kernel' AND l.gpu_start_ns IS NOT NULL OR " ON_XE ") "
 	"AND " HAS_NO_CARRIER ") WHERE carrier IS NOT NULL";
 /* clang-format on */
 

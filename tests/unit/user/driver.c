@@ -211,6 +211,16 @@ static void held_back_launches_go_with_the_next_flush(void **state)
 	assert_joined("1@105,1@200,3@200");
 }
 
+static void an_early_device_time_does_not_hide_a_kernels_submission(void **state)
+{
+	(void)state;
+	create_engines();
+	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 50);
+	launch("opencl", "kernel", 1, 100, 100);
+	EVENT(SUBMIT, .handle = COMPUTE, .start_ns = 120);
+	assert_joined("1@120");
+}
+
 static void launches_without_an_ioctl_go_with_their_queues_ring(void **state)
 {
 	(void)state;
@@ -269,6 +279,7 @@ int main(void)
 		TEST(counts_add_up_across_drains_and_execs),
 		TEST(a_call_owns_its_threads_accepted_submissions),
 		TEST(held_back_launches_go_with_the_next_flush),
+		TEST(an_early_device_time_does_not_hide_a_kernels_submission),
 		TEST(launches_without_an_ioctl_go_with_their_queues_ring),
 		TEST(one_queue_may_use_two_rings),
 		TEST(on_i915_only_a_kernel_that_ran_implies_a_ring),
