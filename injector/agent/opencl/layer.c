@@ -27,12 +27,14 @@ static const struct {
 	EXTENSION(clEnqueueMemsetINTEL),
 };
 
-/* Other platforms, Intel's own for CPUs among them, offer functions of the same names. */
+/* Other platforms, Intel's own for CPUs among them, offer functions of the same names.
+ * The GPU's OpenCL may be a part of its Level Zero driver. */
 static bool is_in_gpu_runtime(void *function)
 {
 	Dl_info place;
 
-	return function && dladdr(function, &place) && strstr(place.dli_fname, "libigdrcl");
+	return function && dladdr(function, &place) &&
+	       (strstr(place.dli_fname, "libigdrcl") || strstr(place.dli_fname, "libze_intel_gpu"));
 }
 
 static void *hook_extension(const char *name, void *real)
