@@ -71,7 +71,7 @@ static void reuse(ze_event_handle_t event)
 	CHECK(zeCommandListAppendWaitOnEvents(list, 1, &gate));
 	for (uint32_t i = 0; i < XP_COUNT_OF(steps); i++)
 		launch(list, make_kernel("collatz", steps[i] = host_memory(), 70 + i), event);
-	EXPECT(zeEventQueryStatus(event) == ZE_RESULT_NOT_READY);
+	EXPECT(zeEventHostSynchronize(event, 0) == ZE_RESULT_NOT_READY);
 	CHECK(zeEventHostSignal(gate));
 	CHECK(zeEventHostSynchronize(event, UINT64_MAX));
 	for (uint32_t i = 0; i < XP_COUNT_OF(steps); i++)

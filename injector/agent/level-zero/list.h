@@ -113,8 +113,11 @@ bool xp_ze_save_finish(struct xp_ze_save *save, ze_command_list_handle_t to);
 struct xp_ze_save *xp_ze_save_get(struct xp_ze_save *save);
 void xp_ze_save_put(struct xp_ze_save *save);
 
-/* An error, such as a lost device, counts too: nothing more will happen. */
+/*
+ * An error, such as a lost device, counts too: nothing more will happen. Not zeEventQueryStatus(),
+ * which waits up to 5 s for a counter-based event with timestamps.
+ */
 static inline bool xp_ze_is_signalled(ze_event_handle_t event)
 {
-	return xp_ze.zeEventQueryStatus(event) != ZE_RESULT_NOT_READY;
+	return xp_ze.zeEventHostSynchronize(event, 0) != ZE_RESULT_NOT_READY;
 }

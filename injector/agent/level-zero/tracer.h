@@ -30,10 +30,10 @@ bool xp_ze_attach(const void *caller);
 	X(zeEventCreate)                            \
 	X(zeEventDestroy)                           \
 	X(zeEventHostReset)                         \
+	X(zeEventHostSynchronize)                   \
 	X(zeEventPoolCreate)                        \
 	X(zeEventPoolDestroy)                       \
 	X(zeEventQueryKernelTimestamp)              \
-	X(zeEventQueryStatus)                       \
 	X(zeFenceCreate)                            \
 	X(zeFenceDestroy)                           \
 	X(zeFenceQueryStatus)                       \
