@@ -117,12 +117,49 @@ static void what_silicon_would_get_wrong_is_refused(void **state)
 	check_examples(*state, examples, XP_COUNT_OF(examples));
 }
 
+static void damaged_code_runs_or_is_refused(void **state)
+{
+	static const char *const samples[] = {
+		"(f0.1) mad (16|M0) (lt)f0.1 (sat)r10.0<1>:f -r1.0<1;0>:f r2.0<0;0>:f "
+		"acc0.0<1>:f\n" END,
+		"add (8|M8) r10.1<2>:d r[a0.2,4]<1,0>:w 3:w {AccWrEn}\n" END,
+		"(W) mov (1|M0) a0.0<1>:ud sr0.2<0;1,0>:ud\n" END,
+		"mach (8|M0) r10.0<1>:d r1.0<1;1,0>:d r2.0<0;1,0>:d\n" END,
+		"math.inv (8|M0) r10.0<1>:f r1.0<4;2,1>:f {$1}\n" END,
+		"dpas.8x8 (8|M0) r10:f r20:f r30:bf r40.0:bf {$1}\n" END,
+		"send.slm (16|M0) r10 r1 r3:4 0x0 0x04200512 {$0}\n" END,
+		"send.dc1 (8|M0) r10 r1 r3:4 0x0 0x024060FE {$0}\n" END,
+		"(f0.0) call (16|M0) r30.0 LA\nLA:\n" END,
+		STORE("$0") END,
+	};
+	struct machine *m = *state;
+	unsigned int seed = 1, ran = 0, refused = 0;
+	atomic_bool cancel = true;
+
+	m->options.cancel = &cancel;
+	m->launch.slm_bytes = 1024;
+	for (unsigned int i = 0; i < 10000; i++) {
+		m->longs[INPUT / 8] = BASE + DATA;
+		machine_load(m, samples[i % XP_COUNT_OF(samples)]);
+		for (unsigned int flips = 1 + i % 7; flips; flips--)
+			m->bytes[rand_r(&seed) % 16] ^= 1 << rand_r(&seed) % 8;
+
+		int err = xp_eu_run(m->eu, &m->launch, &m->options, &m->result, &m->error);
+
+		ran += err == -ECANCELED;
+		refused += err == -EFAULT;
+	}
+	assert_int_equal(ran + refused, 10000);
+	assert_true(ran > 1000 && refused > 1000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		machine_test(a_missing_wait_is_named),
 		machine_test(what_the_hardware_orders_needs_no_wait),
 		machine_test(what_silicon_would_get_wrong_is_refused),
+		machine_test(damaged_code_runs_or_is_refused),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -89,7 +89,7 @@ static inline int machine_teardown(void **state)
 #define machine_test(function) \
 	cmocka_unit_test_setup_teardown(function, machine_setup, machine_teardown)
 
-static inline int machine_run(struct machine *m, const char *assembly)
+static inline void machine_load(struct machine *m, const char *assembly)
 {
 	struct xp_buffer code = { 0 };
 
@@ -97,6 +97,11 @@ static inline int machine_run(struct machine *m, const char *assembly)
 	memset(m->bytes, 0, code.count + 128);
 	memcpy(m->bytes, code.items, code.count);
 	xp_buffer_free(&code);
+}
+
+static inline int machine_run(struct machine *m, const char *assembly)
+{
+	machine_load(m, assembly);
 	return xp_eu_run(m->eu, &m->launch, &m->options, &m->result, &m->error);
 }
 
