@@ -153,6 +153,13 @@ class Refusals(Case):
         done = self.record(*CLIENT, "once", status=1, env=self.broken("libze_intel_gpu.so.1"))
         self.assertIn("Intel's GPU runtime (libze_intel_gpu.so.1) is not installed", done.stderr)
 
+    def test_a_loader_without_its_tracing_layer(self):
+        loader = run("ldd", CLIENT[0]).stdout.split("libze_loader.so.1 => ")[1].split()[0]
+        shutil.copy(loader, self.dir)
+        done = self.record(*CLIENT, "once", env=self.broken("libze_tracing_layer.so.1"))
+        self.assertEqual(done.stdout, "once: correct\n")
+        self.assertRegex(done.stderr, r"Level Zero was not followed: .*libze_tracing_layer")
+
     def test_an_earlier_recording_is_kept(self):
         (self.dir / "xeprobe.db").write_text("earlier")
         done = xeprobe("record", "--sim", "true", cwd=self.dir)
