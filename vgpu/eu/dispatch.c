@@ -109,7 +109,7 @@ static void write_special_registers(struct xp_eu_thread *thread)
 	uint32_t sr0[] = { spread_bits(thread->hardware_id, launch->platform->thread_id_mask), 0,
 			   thread->dispatch_mask, thread->dispatch_mask };
 
-	memset(thread->bytes + XP_EU_SPACE_STATE, 0, XP_EU_SPACE_HIGH - XP_EU_SPACE_STATE);
+	xp_eu_put32(thread->bytes + XP_EU_SPACE_CONTROL, 0);
 	memcpy(thread->bytes + XP_EU_SPACE_STATE, sr0, sizeof(sr0));
 	xp_eu_put32(thread->bytes + XP_EU_SPACE_MESSAGE,
 		    thread->hardware_id / THREADS_PER_SUBSLICE);
@@ -136,7 +136,9 @@ void xp_eu_thread_start(struct xp_eu_thread *thread, uint32_t index)
 	thread->cycles = FIRST_CYCLE;
 
 	memset(thread->bytes + XP_SPACE_GRF, XP_EU_POISON, launch->grf_count * grf_bytes);
-	memset(thread->bytes + XP_SPACE_ACC, XP_EU_POISON, XP_SPACE_BYTES - XP_SPACE_ACC);
+	memset(thread->bytes + XP_SPACE_ACC, XP_EU_POISON, XP_EU_ACC_COUNT * grf_bytes);
+	for (unsigned int at = XP_SPACE_FLAG; at < XP_SPACE_BYTES; at += sizeof(uint64_t))
+		memcpy(thread->bytes + at, thread->bytes + XP_SPACE_ACC, sizeof(uint64_t));
 	write_header(thread);
 	memcpy(thread->bytes + grf_bytes, worker->payloads->items + index * payload_bytes,
 	       payload_bytes);

@@ -113,6 +113,8 @@ static struct xp_eu_thread *thread_in_slot(struct xp_eu_worker *worker, unsigned
 		if (!thread)
 			xp_eu_stop(worker, xp_fail_memory(&worker->error));
 		memset(thread, 0, offsetof(struct xp_eu_thread, bytes));
+		memset(thread->bytes + XP_EU_SPACE_STATE, 0,
+		       XP_EU_SPACE_TEMPORARY - XP_EU_SPACE_STATE);
 		thread->worker = worker;
 		worker->threads[slot] = thread;
 	}

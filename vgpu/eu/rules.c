@@ -2,7 +2,6 @@
 /* The restrictions on regions and types that silicon answers with a wrong result, not an error. */
 #include "vgpu/eu/translate.h"
 
-#define ACC_COUNT 16
 #define PAUSE_COUNTER_AT 16 /* tm0.4, which spin locks set */
 
 unsigned int xp_eu_extent_bytes(const struct xp_operand *operand, unsigned int lanes)
@@ -20,7 +19,7 @@ static unsigned int file_end(const struct xp_eu_builder *b, const struct xp_oper
 		return b->kernel->grf_count * b->platform->grf_bytes;
 	case XP_FILE_ACC:
 	case XP_FILE_MME:
-		return XP_SPACE_ACC + ACC_COUNT * b->platform->grf_bytes;
+		return XP_SPACE_ACC + XP_EU_ACC_COUNT * b->platform->grf_bytes;
 	case XP_FILE_FLAG:
 		return XP_SPACE_FLAG + b->platform->flag_count * sizeof(uint32_t);
 	default:

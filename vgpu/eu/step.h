@@ -8,6 +8,7 @@
 #include "decoder/footprint.h"
 
 #define XP_EU_MAX_LANES 32
+#define XP_EU_ACC_COUNT 16
 
 /* A thread's bytes go on after those of footprint.h. */
 #define XP_EU_SPECIAL_BYTES 64

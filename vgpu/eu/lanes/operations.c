@@ -39,54 +39,58 @@ static inline const u8 *place(const struct xp_eu_thread *thread, const struct xp
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and names. */
 
-/* Yields where source `n` is and how far it moves from chunk to chunk. A scalar is spread first. */
+/* Yields where source `n` is and how far it moves on each time. A scalar is spread first. */
 #define OPEN(T, name, n, sources)                                    \
 	const u8 *name##_at = thread->bytes + step->src[n].at;       \
-	size_t name##_advance = sizeof(T[CHUNK]);                    \
-	T name##_spread[CHUNK];                                      \
+	size_t name##_advance = sizeof(T[SPAN]);                     \
+	T name##_spread[SPAN];                                       \
 	if (n < sources && step->src[n].kind != XP_EU_VECTOR) {      \
 		T scalar = *(const T *)place(thread, &step->src[n]); \
-		for (unsigned int i = 0; i < CHUNK; i++)             \
+		for (unsigned int i = 0; i < SPAN; i++)              \
 			name##_spread[i] = scalar;                   \
 		name##_at = (const u8 *)name##_spread;               \
 		name##_advance = 0;                                  \
 	}
 
-#define DEFINE(name, sources, R, A, B, value)                                               \
-	static inline R lane_##name(A a, B b, B c, u32 p, bool chosen)                      \
-	{                                                                                   \
-		(void)b, (void)c, (void)p, (void)chosen;                                    \
-		return value;                                                               \
-	}                                                                                   \
-	static void one_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)  \
-	{                                                                                   \
-		if (xp_eu_enabled(thread, step))                                            \
-			*(R *)(thread->bytes + step->dst) = lane_##name(                    \
-				*(const A *)place(thread, &step->src[0]),                   \
-				*(const B *)place(thread, &step->src[1]),                   \
-				*(const B *)place(thread, &step->src[2]), step->parameter,  \
-				thread->masks[XP_EU_MASK_PREDICATE] & 1);                   \
-	}                                                                                   \
-	static void many_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step) \
-	{                                                                                   \
-		u32 enabled = xp_eu_enabled(thread, step), p = step->parameter;             \
-		u32 chosen = thread->masks[XP_EU_MASK_PREDICATE];                           \
-		R *dst = (R *)(thread->bytes + step->dst);                                  \
-		OPEN(A, a, 0, sources)                                                      \
-		OPEN(B, b, 1, sources)                                                      \
-		OPEN(B, c, 2, sources)                                                      \
-		for (; enabled; enabled >>= CHUNK, chosen >>= CHUNK, dst += CHUNK) {        \
-			R result[CHUNK];                                                    \
-			_Pragma("GCC unroll 1") for (unsigned int i = 0; i < CHUNK;         \
-						     i++) result[i] =                       \
-				lane_##name(((const A *)a_at)[i], ((const B *)b_at)[i],     \
-					    ((const B *)c_at)[i], p, chosen & lane_bit[i]); \
-			if ((u8)enabled == UINT8_MAX)                                       \
-				memcpy(dst, result, sizeof(result));                        \
-			else                                                                \
-				merge(dst, result, sizeof(R), enabled);                     \
-			a_at += a_advance, b_at += b_advance, c_at += c_advance;            \
-		}                                                                           \
+/* A loop computes SPAN lanes at once: more than a chunk if that of its source is under 32 bytes. */
+#define DEFINE(name, sources, R, A, B, value)                                                   \
+	static inline R lane_##name(A a, B b, B c, u32 p, bool chosen)                          \
+	{                                                                                       \
+		(void)b, (void)c, (void)p, (void)chosen;                                        \
+		return value;                                                                   \
+	}                                                                                       \
+	static void one_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)      \
+	{                                                                                       \
+		if (xp_eu_enabled(thread, step))                                                \
+			*(R *)(thread->bytes + step->dst) = lane_##name(                        \
+				*(const A *)place(thread, &step->src[0]),                       \
+				*(const B *)place(thread, &step->src[1]),                       \
+				*(const B *)place(thread, &step->src[2]), step->parameter,      \
+				thread->masks[XP_EU_MASK_PREDICATE] & 1);                       \
+	}                                                                                       \
+	static void many_##name(struct xp_eu_thread *thread, const struct xp_eu_step *step)     \
+	{                                                                                       \
+		enum {                                                                          \
+			SPAN = sizeof(A) < 4 && sizeof(R) == 4 ? 32 / sizeof(A) : CHUNK         \
+		};                                                                              \
+		u32 enabled = xp_eu_enabled(thread, step), p = step->parameter;                 \
+		u32 chosen = thread->masks[XP_EU_MASK_PREDICATE];                               \
+		R *dst = (R *)(thread->bytes + step->dst);                                      \
+		OPEN(A, a, 0, sources)                                                          \
+		OPEN(B, b, 1, sources)                                                          \
+		OPEN(B, c, 2, sources)                                                          \
+		for (; enabled; chosen >>= CHUNK) {                                             \
+			R result[SPAN];                                                         \
+			_Pragma("GCC unroll 1") for (unsigned int i = 0; i < SPAN; i++)         \
+				result[i] =                                                     \
+					lane_##name(((const A *)a_at)[i], ((const B *)b_at)[i], \
+						    ((const B *)c_at)[i], p,                    \
+						    chosen & lane_bit[i % CHUNK]);              \
+			for (unsigned int i = 0; i < SPAN && enabled;                           \
+			     i += CHUNK, dst += CHUNK, enabled >>= CHUNK)                       \
+				store(dst, result + i, sizeof(R), enabled);                     \
+			a_at += a_advance, b_at += b_advance, c_at += c_advance;                \
+		}                                                                               \
 	}
 
 #define MERGE(T)                                                                         \
@@ -96,15 +100,17 @@ static inline const u8 *place(const struct xp_eu_thread *thread, const struct xp
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline __attribute__((always_inline)) void
-merge(void *restrict dst, const void *restrict result, size_t size, u32 enabled)
+store(void *restrict dst, const void *restrict result, size_t size, u32 enabled)
 {
-	if (size == 1)
+	if ((u8)enabled == UINT8_MAX)
+		memcpy(dst, result, CHUNK * size);
+	else if (size == 1)
 		MERGE(u8);
-	if (size == 2)
+	else if (size == 2)
 		MERGE(u16);
-	if (size == 4)
+	else if (size == 4)
 		MERGE(u32);
-	if (size == 8)
+	else
 		MERGE(u64);
 }
 
