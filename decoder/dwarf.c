@@ -16,6 +16,8 @@ static uint64_t symbol_address(const struct xp_zebin *zebin, const struct xp_sym
 	uint64_t section =
 		named ? (uint64_t)(named - zebin->sections.items) : symbol->entry.st_shndx;
 
+	if (!symbol->name[0] && ELF64_ST_TYPE(symbol->entry.st_info) == STT_OBJECT)
+		return (uint64_t)XP_DWARF_UNNAMED << XP_DWARF_SECTION_SHIFT;
 	if (section >= zebin->sections.count ||
 	    !starts_with(zebin->sections.items[section].name, ".text"))
 		return symbol->entry.st_value;

@@ -9,6 +9,10 @@
 /* Every kernel starts at 0, so here an address has its section above the pc. */
 #define XP_DWARF_SECTION_SHIFT 32
 
+/* In place of the section, where the compiler has lost the name of the symbol for a kernel's code.
+ */
+#define XP_DWARF_UNNAMED SHN_HIRESERVE
+
 struct xp_dwarf {
 	Dwarf *dwarf; /* NULL if libdw rejects it */
 	Elf *elf;

@@ -14,12 +14,13 @@ struct reader {
 	const struct xp_zebin_kernel *kernel;
 	struct xp_lines *lines;
 	struct xp_error *error;
+	uint32_t section; /* as its addresses have it */
 	int err;
 };
 
 static bool in_kernel(const struct reader *r, Dwarf_Addr address)
 {
-	return address >> XP_DWARF_SECTION_SHIFT == r->kernel->section;
+	return address >> XP_DWARF_SECTION_SHIFT == r->section;
 }
 
 static int intern_file(struct reader *r, const char *directory, const char *name, uint32_t *index)
@@ -95,14 +96,36 @@ static int check_function(Dwarf_Die *function, void *context)
 	return r->err ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
 
-static bool starts_in_kernel(const struct reader *r, Dwarf_Lines *table)
+static bool is_named(const struct xp_zebin *zebin, const struct xp_zebin_kernel *kernel)
 {
-	Dwarf_Addr address;
-
-	return !dwarf_lineaddr(dwarf_onesrcline(table, 0), &address) && in_kernel(r, address);
+	xp_array_for_each(symbol, &zebin->symbols)
+		if (!strcmp(symbol->name, zebin->sections.items[kernel->section].name))
+			return true;
+	return false;
 }
 
-static int read_unit(struct reader *r, Dwarf *dwarf)
+/* Units without a name still have their kernel's size, and stand in the order of the kernels. */
+static size_t lookalikes_before(const struct reader *r)
+{
+	size_t count = 0;
+
+	for (const struct xp_zebin_kernel *other = r->zebin->kernels.items; other < r->kernel;
+	     other++)
+		count += other->code_bytes == r->kernel->code_bytes && !is_named(r->zebin, other);
+	return count;
+}
+
+static bool may_be_kernel(const struct reader *r, Dwarf_Die *unit, Dwarf_Lines *table)
+{
+	Dwarf_Addr start, end;
+
+	if (dwarf_lineaddr(dwarf_onesrcline(table, 0), &start) || !in_kernel(r, start))
+		return false;
+	return r->section != XP_DWARF_UNNAMED ||
+	       (!dwarf_highpc(unit, &end) && (uint32_t)end == r->kernel->code_bytes);
+}
+
+static int read_unit(struct reader *r, Dwarf *dwarf, size_t skip)
 {
 	Dwarf_CU *cursor = NULL;
 	Dwarf_Lines *table;
@@ -111,12 +134,12 @@ static int read_unit(struct reader *r, Dwarf *dwarf)
 
 	while (!dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit, NULL)) {
 		if (dwarf_getsrclines(&unit, &table, &count) || !count ||
-		    !starts_in_kernel(r, table))
+		    !may_be_kernel(r, &unit, table) || skip--)
 			continue;
 		dwarf_getfuncs(&unit, check_function, r, 0);
 		return r->err ?: read_rows(r, &unit, table, count);
 	}
-	return xp_fail(r->error, ENOENT, "the module's debug information leaves this kernel out");
+	return -ESRCH;
 }
 
 static bool was_built_with_g(const struct xp_zebin *zebin)
@@ -143,7 +166,7 @@ static int explain_absence(const struct xp_zebin *zebin, struct xp_error *error)
 int xp_lines_read(const struct xp_zebin *zebin, const struct xp_zebin_kernel *kernel,
 		  struct xp_lines *out, struct xp_error *error)
 {
-	struct reader r = { zebin, kernel, out, error, 0 };
+	struct reader r = { zebin, kernel, out, error, kernel->section, 0 };
 	int err;
 
 	*out = (struct xp_lines){ 0 };
@@ -151,7 +174,14 @@ int xp_lines_read(const struct xp_zebin *zebin, const struct xp_zebin_kernel *ke
 		return explain_absence(zebin, error);
 	if (!zebin->dwarf->dwarf)
 		return xp_fail(error, ENOENT, "the module's debug information is damaged");
-	err = read_unit(&r, zebin->dwarf->dwarf);
+	err = read_unit(&r, zebin->dwarf->dwarf, 0);
+	if (err == -ESRCH) {
+		r.section = XP_DWARF_UNNAMED;
+		err = read_unit(&r, zebin->dwarf->dwarf, lookalikes_before(&r));
+	}
+	if (err == -ESRCH)
+		err = xp_fail(error, ENOENT,
+			      "the module's debug information leaves this kernel out");
 	if (err)
 		xp_lines_free(out);
 	return err;
