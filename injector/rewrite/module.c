@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The original's sections keep their numbers, and new ones follow. The counters are appended to
- * .data.global, which the runtime makes resident for every launch. The embedded SPIR-V is dropped:
- * with it the runtime may rebuild the module, lose the twins and report success.
+ * The original's sections keep their numbers, and new ones follow. The counters are appended to the
+ * program-scope variables, which the runtime makes resident for every launch. The embedded SPIR-V
+ * is dropped: with it the runtime may rebuild the module, lose the twins and report success.
  */
 #include "injector/rewrite/module.h"
 
@@ -160,18 +160,32 @@ static struct section *data_section(struct writer *w, const char *name, uint64_t
 	return data;
 }
 
+/*
+ * The runtime puts .bss.global right behind .data.global, and newer compilers count on where that
+ * is. So the counters go behind whichever comes last.
+ */
 static void add_counters(struct writer *w, uint32_t bytes)
 {
-	struct section *data = data_section(w, ".data.global", SHF_WRITE | SHF_ALLOC);
+	const struct xp_section *zeroed = xp_zebin_section(w->zebin, ".bss.global");
+	const struct xp_section *initialised = xp_zebin_section(w->zebin, ".data.global");
+	struct section *section = zeroed ? copy_of(w, zeroed)
+					 : data_section(w, ".data.global", SHF_WRITE | SHF_ALLOC);
 	Elf64_Sym symbol = {
 		.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_OBJECT),
-		.st_shndx = data - w->sections,
-		.st_value = data->bytes.count,
+		.st_shndx = section - w->sections,
+		.st_value = section->bytes.count,
 		.st_size = bytes,
 	};
 
+	if (zeroed) {
+		uint64_t start = initialised ? initialised->header.sh_size : 0;
+
+		symbol.st_value = roundup(start + zeroed->header.sh_size, ALIGN_BYTES) - start;
+		section->header.sh_size = symbol.st_value + bytes;
+	} else {
+		xp_buffer_append(&section->bytes, NULL, bytes);
+	}
 	add_symbol(w, symbol, XP_COUNTERS_SYMBOL, "");
-	xp_buffer_append(&data->bytes, NULL, bytes);
 }
 
 bool xp_module_needs_repair(const struct xp_zebin *zebin)

@@ -179,6 +179,9 @@ void xp_add_waits(const struct xp_patch *patch, struct xp_snippet *snippet,
 				special ? XP_PIPE_ALL : forced);
 		forced = special ? XP_PIPE_ALL : XP_PIPE_NONE;
 	}
+	if (forced == XP_PIPE_ALL)
+		xp_snippet_lines_add(&pass.out, "(W) sync.nop null {%s@1}",
+				     pipe_prefix(&pass, true));
 	release(&pass, snippet->place == XP_PLACE_EXIT);
 	xp_array_free(&snippet->lines);
 	snippet->lines = pass.out;

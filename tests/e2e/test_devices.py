@@ -41,3 +41,16 @@ class Devices(TestCase):
                 results = list(conformance.run_programs(chosen, ["tuned"], **target))
                 self.assertEqual([cause for result in results for cause in result.causes], [])
                 self.assertGreater(sum(result.launches for result in results), 0)
+
+    def test_the_counters_move_no_variable_of_the_program(self):
+        source = self.dir / "variables.cl"
+        source.write_text("global uchar stride = 3; global uint calls;"
+                          "kernel void k(global uint *out, global const uint *in, uint n)"
+                          "{ if (!get_global_id(0)) for (uint i = 0; i < n; i++) out[i] = calls += stride; }")
+        command = [PROGRAMS / "run_kernels", source, "-cl-std=CL2.0"]
+        outputs = set()
+        for target in ({}, {"device": "bmg", "runtime": SID}):
+            plain, _, faults = exact.check(command, **target)
+            self.assertEqual((plain.status, faults), (0, []))
+            outputs.add(plain.stdout)
+        self.assertEqual(len(outputs), 1)
