@@ -3,6 +3,7 @@
 
 #include "decoder/names.h"
 #include "injector/rewrite/module.h"
+#include "injector/verify/verify.h"
 
 #define MAX_COUNTERS_BYTES (256u << 20)
 
@@ -46,26 +47,76 @@ static void refuse_all(struct xp_job *job, const struct xp_error *error)
 	job->counters_bytes = 0;
 }
 
+/* `twins` has one for each kernel, which counts only if the kernel has_twin. */
+static int write_module(struct xp_job *job, const struct xp_twin *twins, struct xp_error *error)
+{
+	XP_AUTO_FREE struct xp_twin *chosen = xp_zeroed(job->kernels.count, sizeof(*chosen));
+	size_t count = 0;
+
+	if (!chosen)
+		return xp_fail_memory(error);
+	for (size_t i = 0; i < job->kernels.count; i++)
+		if (job->kernels.items[i].has_twin)
+			chosen[count++] = twins[i];
+	xp_buffer_free(&job->rewritten);
+	if (!count && !xp_module_needs_repair(job->zebin))
+		return 0;
+	job->counters_bytes = MAX(job->counters_bytes, sizeof(uint64_t));
+	return xp_module_write(job->zebin, chosen, count, job->counters_bytes, &job->rewritten,
+			       error);
+}
+
+/* Takes the twin from each kernel that the verifier rejects, and counts those. */
+static int verify(struct xp_job *job, size_t *rejected, struct xp_error *error)
+{
+	struct xp_zebin *zebin = NULL;
+	int err = job->rewritten.count
+			  ? xp_zebin_open(job->rewritten.items, job->rewritten.count, &zebin, error)
+			  : 0;
+	size_t next_twin = job->kernels.count;
+
+	*rejected = 0;
+	for (size_t i = 0; zebin && !err && i < job->kernels.count; i++) {
+		struct xp_job_kernel *entry = &job->kernels.items[i];
+		const struct xp_zebin_kernel *kernels = zebin->kernels.items;
+
+		if (!entry->has_twin)
+			continue;
+		/* The twins are listed after all originals, in the same order. */
+		if (next_twin >= zebin->kernels.count ||
+		    xp_verify_original(zebin, &kernels[next_twin]) != &kernels[i]) {
+			err = xp_fail(error, EINVAL,
+				      "the rewritten module does not list the twin of %s",
+				      entry->kernel->name);
+		} else if (xp_verify_twin(zebin, &kernels[i], &kernels[next_twin++],
+					  &entry->reason)) {
+			xp_error_prefix(&entry->reason, "the verifier rejected the patched code, "
+							"which is a fault in xeprobe");
+			entry->has_twin = false;
+			++*rejected;
+		}
+	}
+	xp_zebin_close(zebin);
+	return err;
+}
+
 static int rewrite(struct xp_job *job, const struct xp_job_options *options, struct xp_error *error)
 {
 	XP_AUTO_FREE struct xp_twin *twins = xp_zeroed(job->kernels.count, sizeof(*twins));
-	size_t count = 0;
+	size_t rejected = 1;
 	int err = twins ? xp_module_check_names(job->zebin, error) : xp_fail_memory(error);
 
 	if (err)
 		return err;
-	xp_array_for_each(entry, &job->kernels) {
-		entry->has_twin = options->count && entry->cfg &&
-				  !instrument(job, options, entry, &twins[count]);
-		count += entry->has_twin;
+	for (size_t i = 0; options->count && i < job->kernels.count; i++) {
+		struct xp_job_kernel *entry = &job->kernels.items[i];
+
+		entry->has_twin = entry->cfg && !instrument(job, options, entry, &twins[i]);
 	}
-	if (count || xp_module_needs_repair(job->zebin)) {
-		job->counters_bytes = MAX(job->counters_bytes, sizeof(uint64_t));
-		err = xp_module_write(job->zebin, twins, count, job->counters_bytes,
-				      &job->rewritten, error);
-	}
-	while (count)
-		xp_twin_free(&twins[--count]);
+	while (!err && rejected)
+		err = write_module(job, twins, error) ?: verify(job, &rejected, error);
+	for (size_t i = 0; i < job->kernels.count; i++)
+		xp_twin_free(&twins[i]);
 	return err;
 }
 

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: MIT */
+/* Without its inserted instructions, the twin must be the original. */
+#include <string.h>
+
+#include "common/worker.h"
+#include "injector/verify/proof.h"
+
+#define FULL_BYTES 16
+#define LAST_DWORD (FULL_BYTES - 4)
+
+/* A branch ends with its offsets, a dword each. */
+static bool is_same(const struct xp_proof *proof, const struct xp_inst *original,
+		    const struct xp_inst *copy)
+{
+	size_t fixed =
+		original->size_bytes -
+		(original->size_bytes == FULL_BYTES ? original->target_count * sizeof(int32_t) : 0);
+
+	return original->size_bytes == copy->size_bytes &&
+	       !memcmp(proof->original.info->code + original->pc, proof->twin.info->code + copy->pc,
+		       fixed);
+}
+
+static int match(struct xp_proof *proof)
+{
+	const struct xp_code *original = proof->original.code, *twin = proof->twin.code;
+	uint32_t next = 0;
+
+	for (uint32_t i = 0; i < twin->count; i++) {
+		const struct xp_inst *inst = &twin->insts[i];
+
+		if (next == original->count)
+			return xp_reject(proof, inst, "it follows the original's last instruction");
+		proof->insts[i].original = next;
+		proof->insts[i].is_inserted = !is_same(proof, &original->insts[next], inst);
+		if (!proof->insts[i].is_inserted)
+			next++;
+		else if (original->insts[next].pc < proof->original.info->entry_pc)
+			return xp_reject(proof, inst, "the prologue has changed");
+		else if (next && original->insts[next - 1].options & XP_OPTION_ATOMIC)
+			return xp_reject(proof, inst, "it breaks a chain of instructions");
+	}
+	return next < original->count ? xp_reject(proof, &original->insts[next],
+						  "this instruction of the original is missing")
+				      : 0;
+}
+
+/*
+ * Lanes wait for the thread to reach an address, so all branches to one instruction must agree on
+ * where it now starts: `labels` has that, plus one. Inserted code may come first, but not at a
+ * join.
+ */
+static int check_target(const struct xp_proof *proof, const struct xp_inst *branch, int32_t offset,
+			int32_t old_offset, bool exact, uint32_t *labels)
+{
+	const struct xp_inst *old =
+		&proof->original.code->insts[xp_twin_inst(proof, branch)->original];
+	const struct xp_inst *wanted =
+		xp_code_at(proof->original.code, (int64_t)old->pc + old_offset);
+	const struct xp_inst *target = xp_code_at(proof->twin.code, (int64_t)branch->pc + offset);
+	const struct xp_twin_inst *found = target ? xp_twin_inst(proof, target) : NULL;
+
+	if (!found || wanted != &proof->original.code->insts[found->original] ||
+	    (found->is_inserted && (exact || xp_inst_rejoins(wanted))))
+		return xp_reject(proof, branch, "it does not lead where the original's does");
+	if (exact)
+		return 0;
+	labels[found->original] = labels[found->original] ?: target->pc + 1;
+	return labels[found->original] == target->pc + 1
+		       ? 0
+		       : xp_reject(proof, branch, "branches disagree on where its target starts");
+}
+
+static int check_branches(const struct xp_proof *proof, uint32_t *labels)
+{
+	const struct xp_code *twin = proof->twin.code;
+	int err = 0;
+
+	for (const struct xp_inst *inst = twin->insts; !err && inst < twin->insts + twin->count;
+	     inst++) {
+		const struct xp_inst *old =
+			&proof->original.code->insts[xp_twin_inst(proof, inst)->original];
+
+		if (xp_twin_inst(proof, inst)->is_inserted || !xp_inst_is_branch(inst))
+			continue;
+		/* Lanes that leave a loop, or return, go on at the next address. */
+		if (!xp_inst_rejoins(inst) && inst + 1 < twin->insts + twin->count)
+			err = check_target(proof, inst, inst->size_bytes, old->size_bytes, false,
+					   labels);
+		if (inst->target_count >= 1)
+			err = err ?: check_target(proof, inst, inst->jip, old->jip, false, labels);
+		if (inst->target_count >= 2)
+			err = err
+				      ?: check_target(proof, inst, inst->uip, old->uip,
+						      inst->op == XP_OP_BREAK, labels);
+	}
+	return err;
+}
+
+static const struct xp_inst *inst_around(const struct xp_code *code, uint64_t offset)
+{
+	const struct xp_inst *inst = NULL;
+
+	for (int64_t pc = (int64_t)offset; !inst && pc > (int64_t)offset - FULL_BYTES; pc--)
+		inst = xp_code_at(code, pc);
+	return inst;
+}
+
+/* The next relocation of the original after `previous`, or its first; NULL after the last. */
+static const struct xp_relocation *next_original(const struct xp_proof *proof,
+						 const struct xp_relocation *previous)
+{
+	const struct xp_relocation *all = proof->zebin->relocations.items;
+
+	for (size_t i = previous ? (size_t)(previous - all) + 1 : 0;
+	     i < proof->zebin->relocations.count; i++)
+		if (all[i].section == proof->original.info->section)
+			return &all[i];
+	return NULL;
+}
+
+static bool is_moved(const struct xp_proof *proof, const struct xp_relocation *old,
+		     const struct xp_relocation *copy, const struct xp_inst *inst)
+{
+	uint32_t old_pc = proof->original.code->insts[xp_twin_inst(proof, inst)->original].pc;
+
+	return old && old->symbol == copy->symbol && old->type == copy->type &&
+	       old->addend == copy->addend && old->offset - old_pc == copy->offset - inst->pc;
+}
+
+static bool names_counters(const struct xp_proof *proof, const struct xp_relocation *relocation,
+			   const struct xp_inst *inst)
+{
+	return !strcmp(proof->zebin->symbols.items[relocation->symbol].name, XP_COUNTERS_SYMBOL) &&
+	       (relocation->type == XP_RELOCATION_LOW32 ||
+		relocation->type == XP_RELOCATION_HIGH32) &&
+	       (uint64_t)relocation->addend < proof->counters_bytes &&
+	       relocation->offset == inst->pc + LAST_DWORD && inst->size_bytes == FULL_BYTES &&
+	       inst->src_count && inst->src_count <= 2 &&
+	       inst->src[inst->src_count - 1].kind == XP_OPERAND_IMMEDIATE &&
+	       inst->src[inst->src_count - 1].type == XP_TYPE_UD &&
+	       !xp_twin_inst(proof, inst)->counters;
+}
+
+/* The original's stand in the same order in the twin. */
+static int check_relocations(struct xp_proof *proof)
+{
+	const struct xp_relocation *expected = next_original(proof, NULL);
+
+	xp_array_for_each(relocation, &proof->zebin->relocations) {
+		const struct xp_inst *inst;
+
+		if (relocation->section != proof->twin.info->section)
+			continue;
+		inst = inst_around(proof->twin.code, relocation->offset);
+		if (!inst)
+			return xp_fail(proof->error, EINVAL, "a relocation lies outside the code");
+		if (!xp_twin_inst(proof, inst)->is_inserted &&
+		    is_moved(proof, expected, relocation, inst))
+			expected = next_original(proof, expected);
+		else if (xp_twin_inst(proof, inst)->is_inserted &&
+			 names_counters(proof, relocation, inst))
+			proof->insts[inst - proof->twin.code->insts].counters = relocation;
+		else
+			return xp_reject(
+				proof, inst,
+				"its relocation is neither the original's nor the counters'");
+	}
+	return expected ? xp_fail(proof->error, EINVAL, "a relocation of the original is missing")
+			: 0;
+}
+
+int xp_prove_layout(struct xp_proof *proof)
+{
+	XP_AUTO_FREE uint32_t *labels = xp_zeroed(proof->original.code->count, sizeof(*labels));
+
+	proof->insts = xp_zeroed(proof->twin.code->count, sizeof(*proof->insts));
+	if (!labels || !proof->insts)
+		return xp_fail_memory(proof->error);
+	return match(proof) ?: check_branches(proof, labels) ?: check_relocations(proof);
+}
