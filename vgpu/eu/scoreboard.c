@@ -55,6 +55,20 @@ static unsigned int copy_spans(const struct xp_accesses *accesses, struct xp_spa
 	return count;
 }
 
+static enum xp_file untracked_file(const struct xp_inst *inst)
+{
+	for (unsigned int i = 0; i <= inst->src_count; i++) {
+		const struct xp_operand *operand = i < inst->src_count ? &inst->src[i] : &inst->dst;
+		enum xp_file file = operand->file;
+
+		if (operand->kind == XP_OPERAND_REGISTER &&
+		    (file == XP_FILE_STATE || file == XP_FILE_CONTROL || file == XP_FILE_CE ||
+		     file == XP_FILE_TIME))
+			return file;
+	}
+	return XP_FILE_NULL;
+}
+
 int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *inst, int64_t offset,
 		     struct xp_eu_usage *out)
 {
@@ -66,6 +80,7 @@ int xp_eu_usage_init(const struct xp_platform *platform, const struct xp_inst *i
 		.offset = offset,
 		.pipe = xp_inst_pipe(platform, inst),
 		.wait_pipe = xp_inst_wait_pipe(platform, inst),
+		.untracked = untracked_file(inst),
 		.spans = calloc(footprint.reads.count + footprint.writes.count + 1,
 				sizeof(*out->spans)),
 	};
@@ -163,6 +178,27 @@ static int check_pipes(const struct xp_platform *platform, const struct xp_eu_sc
 				 MIN(i + 1, 7));
 			return report(platform, &hazard, earlier, wait, error);
 		}
+	}
+	return 0;
+}
+
+/*
+ * The hardware tracks nothing for these registers, so their instruction and the next must each find
+ * the pipes empty. Only after ce0 is the next checked: the compiler omits that wait across a label.
+ */
+static int check_untracked(const struct xp_eu_scoreboard *board, const struct xp_eu_usage *usage,
+			   struct xp_error *error)
+{
+	for (unsigned int pipe = 0; pipe < XP_EU_PIPES; pipe++) {
+		const struct xp_eu_usage *earlier = board->pipes[pipe][0];
+
+		if (earlier && usage->untracked)
+			return xp_fail(error, EFAULT,
+				       "it uses %s, so it must wait for all pipes at distance 1",
+				       xp_file_name(usage->untracked));
+		if (earlier && earlier->untracked == XP_FILE_CE && (usage->pipe || usage->unit))
+			return xp_fail(error, EFAULT,
+				       "it follows a read of ce0, so it must wait for that");
 	}
 	return 0;
 }
@@ -275,6 +311,7 @@ int xp_eu_scoreboard_issue(const struct xp_platform *platform, struct xp_eu_scor
 	wait(board, usage);
 	err = check_flights(platform, board, usage, error)
 		      ?: check_pipes(platform, board, usage, error);
+	err = err ?: check_untracked(board, usage, error);
 	if (err)
 		return err;
 	if (usage->unit)

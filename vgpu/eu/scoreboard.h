@@ -23,6 +23,7 @@ struct xp_eu_usage {
 	uint16_t unit; /* not 0 if it takes a token. A unit reads its instructions' sources in order
 			*/
 	bool is_fence;
+	enum xp_file untracked; /* sr0, cr0, ce0 or tm0 if it uses one, else the null register */
 	uint8_t read_count, write_count;
 	struct xp_span *spans; /* the reads, then the writes */
 };

@@ -55,6 +55,10 @@ static void a_missing_wait_is_named(void **state)
 		{ LOAD("$3") "(W) jmpi LA\nsync.allwr null\nLA:\n" READ(d, "") END, 3, "$3.dst" },
 		{ BOTH_SIDES("", MASKED_READ), 6, "$3.dst" },
 		{ BOTH_SIDES(WRITE(d, ""), ""), 5, "$3.dst" },
+		{ WRITE(f, "") "(W) mov (1|M0) r20.0<1>:ud sr0.2<0;1,0>:ud {I@1}\n" END, 1,
+		  "all pipes" },
+		{ "(W) mov (1|M0) r20.0<1>:ud ce0.0<0;1,0>:ud\n" OTHER END, 1,
+		  "follows a read of ce0" },
 		{ LOAD("") END, 0, "takes no token" },
 	};
 
