@@ -105,6 +105,31 @@ static void step_back(const struct xp_platform *platform, const struct xp_inst *
 		mark_range(&needs->by_thread, XP_SPACE_GRF, XP_SPACE_ACC - XP_SPACE_GRF, true);
 }
 
+/*
+ * The compiler gives an accumulator its value in the block that uses it. So if the block's first
+ * access is a write, even one under a predicate, nothing that came before is needed.
+ */
+static void forget_local_accumulators(const struct xp_cfg *cfg, const struct xp_block *block,
+				      struct needs *needs)
+{
+	struct bytes written_first = { 0 };
+
+	for (uint32_t i = block->count; i--;) {
+		struct xp_footprint footprint;
+
+		xp_inst_footprint(cfg->code->platform, &cfg->code->insts[block->first + i],
+				  &footprint);
+		for (unsigned int span = 0; span < footprint.writes.count; span++)
+			mark(&written_first, &footprint.writes.spans[span], true);
+		for (unsigned int span = 0; span < footprint.reads.count; span++)
+			mark(&written_first, &footprint.reads.spans[span], false);
+	}
+	for (unsigned int word = XP_SPACE_ACC / 64; word < XP_SPACE_FLAG / 64; word++) {
+		needs->by_lane.words[word] &= ~written_first.words[word];
+		needs->by_thread.words[word] &= ~written_first.words[word];
+	}
+}
+
 static void needs_at_end(const struct analysis *a, const struct xp_block *block,
 			 struct needs *needs)
 {
@@ -127,6 +152,7 @@ static bool update_block(struct analysis *a, size_t index)
 	needs_at_end(a, block, &needs);
 	for (uint32_t i = block->count; i--;)
 		step_back(cfg->code->platform, &cfg->code->insts[block->first + i], &needs);
+	forget_local_accumulators(cfg, block, &needs);
 	xp_block_for_each_edge(edge, cfg, block)
 		if (edge->flags & XP_EDGE_SKIP)
 			merge(&needs.by_thread, &a->in[edge->to].by_thread);
@@ -200,6 +226,9 @@ static void report_block(struct analysis *a, size_t index)
 		struct xp_regs *live = &a->result->before[i];
 
 		step_back(cfg->code->platform, &cfg->code->insts[i], &needs);
+		/* Code at the top of a block stands behind its join. */
+		if (i <= block->first + xp_inst_rejoins(xp_block_first(cfg, block)))
+			forget_local_accumulators(cfg, block, &needs);
 		*live = a->held[index];
 		add_registers(cfg->code->platform, &needs.by_lane, live);
 		add_registers(cfg->code->platform, &needs.by_thread, live);

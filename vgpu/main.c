@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "decoder/iga.h"
 #include "vgpu/arguments.h"
 #include "vgpu/drm/driver.h"
 #include "vgpu/drm/server.h"
@@ -50,10 +51,25 @@ static _Noreturn void die_starting(void)
 	die(&error, EXIT_OWN_FAILURE);
 }
 
+static bool is_recording(const char *path)
+{
+	static const char sqlite[] = "SQLite format 3";
+	char start[sizeof(sqlite)] = "";
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	bool found =
+		pread(fd, start, sizeof(start), 0) > 0 && !memcmp(start, sqlite, sizeof(start));
+
+	close(fd);
+	return found;
+}
+
 static int open_log(const char *path, FILE **out, struct xp_error *error)
 {
 	if (!path[0])
 		return 0;
+	if (is_recording(path))
+		return xp_fail(error, EEXIST, "%s is a recording, and a log would overwrite it",
+			       path);
 	*out = fopen(path, "we");
 	return *out ? 0 : xp_fail_errno(error, "cannot create %s", path);
 }
@@ -167,7 +183,7 @@ int main(int argc, char **argv)
 	while (fcntl(STDERR_FILENO, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) >= 0)
 		;
 	setup.executor.fixed_order = argv[XP_VGPU_FIXED_ORDER][0];
-	if (xp_namespace_enter(&setup.fuse, &error) ||
+	if (xp_iga_load(&error) || xp_namespace_enter(&setup.fuse, &error) ||
 	    open_log(argv[XP_VGPU_TRUTH], &setup.executor.truth, &error) ||
 	    open_log(argv[XP_VGPU_ACCESS_LOG], &setup.executor.accesses, &error) ||
 	    open_log(argv[XP_VGPU_BLOCK_LOG], &setup.executor.blocks, &error))

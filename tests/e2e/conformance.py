@@ -87,7 +87,7 @@ SUITES = {
 
 def why_it_failed(plain):
     lines = [line for line in (plain.stderr + plain.stdout).splitlines()
-             if re.search(r"^xeprobe|error|Error|Expecting", line)]
+             if re.search(r"^xeprobe|error:|Error rate|Status code|Expecting", line)]
     return lines[0].strip() if lines else f"exit status {plain.status}"
 
 

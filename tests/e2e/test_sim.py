@@ -82,6 +82,19 @@ class Command(TestCase):
                 self.assertIn(text, message)
                 self.assertEqual(message.count("xeprobe: "), 1)
 
+    def test_a_log_does_not_overwrite_a_recording(self):
+        recording = self.dir / "db"
+        xeprobe("record", "--sim", "-o", recording, "--", "true")
+        before = recording.read_bytes()
+        self.assertIn("is a recording", xeprobe("sim", "--truth", recording, "true", status=125).stderr)
+        self.assertEqual(recording.read_bytes(), before)
+
+    def test_a_missing_assembler_library_is_named_before_the_command_runs(self):
+        for version in "12":
+            (self.dir / f"libiga64.so.{version}").touch()
+        done = sim("echo", "ran", status=125, env={"LD_LIBRARY_PATH": str(self.dir)})
+        self.assertRegex(done.stdout + done.stderr, r"\Axeprobe: .*libiga64.*\n\Z")
+
     def test_the_driver_serves_a_client_of_its_own(self):
         self.assertEqual(sim(PROGRAMS / "sim_drm").stderr, "")
 

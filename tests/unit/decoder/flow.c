@@ -125,6 +125,16 @@ static void the_accumulator_lives_from_mul_to_mach(void **state)
 	assert_false(live_before(2, XP_REGS_ACC));
 }
 
+static void a_predicated_write_starts_an_accumulator_only_at_the_top_of_a_block(void **state)
+{
+	(void)state;
+	analyse("(f0.0) mov (8|M0) acc0.0<1>:f r2.0<1;1,0>:f\n"
+		"(f1.0) mov (8|M0) acc0.0<1>:f r3.0<1;1,0>:f\n"
+		"(f0.0) mov (8|M0) r127.0<1>:f acc0.0<1;1,0>:f\n" EOT);
+	assert_false(live_before(0, XP_REGS_ACC));
+	assert_true(live_before(1, XP_REGS_ACC));
+}
+
 static void an_indirect_read_may_need_any_register(void **state)
 {
 	(void)state;
@@ -164,6 +174,9 @@ int main(void)
 		cmocka_unit_test_teardown(a_masked_write_leaves_other_lanes_for_an_unmasked_read,
 					  forget),
 		cmocka_unit_test_teardown(the_accumulator_lives_from_mul_to_mach, forget),
+		cmocka_unit_test_teardown(
+			a_predicated_write_starts_an_accumulator_only_at_the_top_of_a_block,
+			forget),
 		cmocka_unit_test_teardown(an_indirect_read_may_need_any_register, forget),
 		cmocka_unit_test_teardown(a_subroutine_keeps_what_its_callers_need, forget),
 		cmocka_unit_test_teardown(a_jump_through_a_register_is_noted, forget),
