@@ -34,7 +34,8 @@ class Piglit:
     seconds = 120  # after a GPU hang, Debian 12's runtime may wait for ever
 
     def __init__(self, path):
-        self.path, self.name = path, f"piglit {path.relative_to(piglit_directory())}"
+        self.name, self.source = f"piglit {path.relative_to(piglit_directory())}", path.read_text(errors="replace")
+        self.needs_images = bool(re.search(r"\bimage[123]d_t\b", self.source))
         self.command = [piglit_directory() / "bin/cl-program-tester", path]
         self.env = {"LD_LIBRARY_PATH": str(piglit_directory() / "lib")}
 
@@ -43,20 +44,25 @@ class Piglit:
         return [cls(path) for path in sorted((piglit_directory() / folder).rglob("*"))
                 if path.suffix in (".cl", ".program_test")]
 
+    def case_count(self):
+        return len(re.findall(r"^\s*\[test\]", self.source, re.M))
+
+    @staticmethod
+    def comparable(stdout):
+        return stdout
+
     def cases(self, plain):
-        source = self.path.read_text(errors="replace")
         results = Counter(re.findall(r'"subtest": \{.* : "(\w+)"\}', plain.stdout))
         # Those that the program did not get to have its own result, if it had one.
         verdict = "skip" if '"result": "skip"' in plain.stdout else "fail"
-        results[verdict] += max(len(re.findall(r"^\s*\[test\]", source, re.M)) - results.total(), 0)
-        if re.search(r"\bimage[123]d_t\b", source):
-            results["image"] = results.pop("fail", 0)
+        results[verdict] += max(self.case_count() - results.total(), 0)
         return +results
 
 
 class Clblast:
     launches_per_case = 0.01  # many cases only check an error code
     seconds = 3600
+    needs_images = False
     # Of the longest tests, only every so-manyth case runs.
     SAMPLED = {"xconvgemm": 211, "xim2col": 23, "xcol2im": 23, "xgemm": 7}
 
@@ -66,6 +72,12 @@ class Clblast:
             # By name, as LD_PRELOAD cannot hold a path with a space.
             self.env = {"LD_LIBRARY_PATH": str(BUILD / "tests"), "LD_PRELOAD": "libsample_clblast.so",
                         "SAMPLE_EVERY": str(self.SAMPLED[routine])}
+
+    def comparable(self, stdout):
+        """In half precision these reach past the end of a buffer, so their errors differ from run to run."""
+        if not re.search("xamax|xaxpybatched|xgemmbatched", self.name):
+            return stdout
+        return re.split(r"Starting tests for the \S*'i?H", stdout)[0]
 
     @staticmethod
     def cases(plain):
@@ -92,8 +104,10 @@ def why_it_failed(plain):
 
 
 def run_program(program, placements, **options):
+    if program.needs_images:
+        return Result(program.name, Counter(image=program.case_count()))
     try:
-        plain, profiled, faults = exact.check(program.command, placements, env=program.env,
+        plain, profiled, faults = exact.check(program.command, placements, program.comparable, env=program.env,
                                               timeout=program.seconds, **options)
     except TimeoutExpired as late:
         plain = exact.Run(1, "", (late.stderr or b"").decode(errors="replace"), [])

@@ -72,18 +72,18 @@ def count_faults(plain, profiled):
     return [f"counted {totals(profiled.kernels)}, ran {truth}"] if totals(profiled.kernels) != truth else []
 
 
-def faults(plain, profiled):
+def faults(plain, profiled, comparable):
     """How a profiled run differs from the plain one, as sentences."""
-    if (profiled.status, profiled.stdout) != (plain.status, plain.stdout):
+    if (profiled.status, comparable(profiled.stdout)) != (plain.status, comparable(plain.stdout)):
         return [f"the output or the exit status changed: {profiled.stderr[-600:]}"]
     return [f"{row['kernel']} was not counted: {row['reason']}"
             for row in profiled.kernels if row["instructions"] is None] or count_faults(plain, profiled)
 
 
-def check(command, placements=PLACEMENTS,  **options):
+def check(command, placements=PLACEMENTS, comparable=str, **options):
     """Returns the plain run, the profiled ones by placement, and what is wrong with those."""
     with tempfile.TemporaryDirectory(prefix="xeprobe-exact-") as directory:
         plain = simulate(command, directory, **options)
         profiled = {each: simulate(command, directory, each, **options) for each in placements}
     return plain, profiled, [f"{placement}: {fault}" for placement, each in profiled.items()
-                             for fault in faults(plain, each)]
+                             for fault in faults(plain, each, comparable)]

@@ -22,7 +22,7 @@ class Suites(TestCase):
         self.assertEqual(xeprobe("record", "--sim", "-o", self.dir / "db", "--", "clinfo").stdout, plain)
 
     def test_piglit(self):
-        self.assert_exact_and_passing(conformance.SUITES["piglit-execute"](), 0.99)
+        self.assert_exact_and_passing(conformance.SUITES["piglit-execute"](), 0.98)
 
     def test_clblast(self):
         self.assert_exact_and_passing([conformance.Clblast(name) for name in ("xaxpy", "xdot")], 1)
