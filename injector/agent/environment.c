@@ -11,6 +11,7 @@
 #include "common/agent.h"
 #include "injector/agent/guest.h"
 #include "injector/agent/level-zero/tracer.h"
+#include "injector/agent/session.h"
 
 /* Not through dlsym(): that allocates, and allocators call getenv() while they start. */
 static char *look_up(const char *name)
@@ -31,5 +32,9 @@ XP_HOOK char *getenv(const char *name)
 	if (!strcmp(name, "ZE_ENABLE_TRACING_LAYER") && look_up(XP_AGENT_SOCKET_VARIABLE) &&
 	    xp_ze_attach(__builtin_return_address(0)))
 		return yes;
+	/* The OpenCL loader starts no layer if it finds no GPU, yet the recording should know of
+	 * it. */
+	if (!strcmp(name, "OCL_ICD_VENDORS"))
+		xp_session_start();
 	return look_up(name);
 }

@@ -266,6 +266,20 @@ void xp_launches_tidy(void)
 	xp_turn_end();
 }
 
+/* Work that is merely held back probably waits for the program, which is done. */
+static uint64_t patience_for(const void *context)
+{
+	uint64_t patience_ns = BRIEF_PATIENCE_NS;
+	struct xp_stream *stream;
+
+	xp_lock();
+	TAILQ_FOREACH(stream, &busy, in_busy)
+	if ((!context || stream->context == context) && !STAILQ_FIRST(&stream->launches)->is_held)
+		patience_ns = LAUNCH_PATIENCE_NS;
+	xp_unlock();
+	return patience_ns;
+}
+
 void xp_launches_settle(const void *context)
 {
 	uint64_t progress_ns = xp_now_ns();
@@ -274,6 +288,6 @@ void xp_launches_settle(const void *context)
 	do {
 		if (poll_streams(context, &is_busy))
 			progress_ns = xp_now_ns();
-	} while (is_busy && xp_pause(progress_ns, LAUNCH_PATIENCE_NS));
+	} while (is_busy && xp_pause(progress_ns, patience_for(context)));
 	xp_counters_read(XP_READ_ALL, context, is_busy ? XP_SECOND_NS : LONG_PATIENCE_NS);
 }

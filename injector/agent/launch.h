@@ -13,6 +13,7 @@ struct xp_launch {
 	const char *call;
 	struct xp_kernel *kernel; /* NULL for a copy or fill */
 	bool is_untimed;	  /* its event covers other launches too */
+	bool is_held;		  /* when last polled, the runtime had not given it to the device */
 	uint64_t gpu_start_ns, gpu_end_ns;
 };
 

@@ -158,6 +158,18 @@ class OpenCL(RecordingCase):
     def test_threads_and_a_program_released_with_its_launch_in_flight(self):
         self.assert_exact(*opencl("start", "threads", "abandon"), launches=21)
 
+    def test_a_launch_by_group_count(self):
+        self.assert_exact(*opencl("start", "by-group-count"), launches=1)
+        self.assertEqual(self.launches()[0]["global_size"], "64")
+
+    def test_a_released_context_goes_at_once_and_is_counted(self):
+        self.assert_exact(*opencl("start", "release-all", source=ONE_KERNEL), launches=1)
+
+    def test_a_launch_that_never_starts_leaves_partial_counts(self):
+        done = self.record(*opencl("start", "once", "held"))
+        self.assertIn("1 kernel has partial counts (collatz: its counters were last read after 1 of "
+                      "its 2 launches)", done.stderr)
+
     def test_copies_and_fills(self):
         self.record(*opencl("start", "copies"), options=("-t", "time"))
         self.assertEqual([(row["call"], row["bytes"])

@@ -29,10 +29,12 @@ class Current(RecordingCase):
     prefix = CURRENT
     device = ("--device", "bmg")
 
-    def assert_exact_and_timed(self, *command, launches):
+    def assert_exact_and_timed(self, *command, launches, untimed):
         self.assert_exact(*command, launches=launches)
-        self.assert_timed(self.launches() + self.launches("copy") + self.launches("fill"))
-        self.assert_in_turn(self.launches())
+        timed = [row for row in self.launches() if row["gpu_start_ns"]]
+        self.assertEqual(len(timed), launches - untimed)
+        self.assert_timed(timed + self.launches("copy") + self.launches("fill"))
+        self.assert_in_turn(timed)
 
     def test_both_apis_on_every_device(self):
         script = ('"$0/agent_ze" "$1" rerun immediate device-reset variables && '
@@ -41,8 +43,9 @@ class Current(RecordingCase):
         for device, driver in DEVICES:
             with self.subTest(device=device, driver=driver):
                 self.device = ("--device", device, "--driver", driver)
-                self.assert_exact_and_timed("sh", "-c", script, PROGRAMS, SPIRV,
-                                            launches=(5 + 4 + 4 + 2) + (2 + 12 + 3) + (2 + 1 + 2))
+                # Each of three events with timestamps of the program's own is reused twice.
+                self.assert_exact_and_timed("sh", "-c", script, PROGRAMS, SPIRV, untimed=6,
+                                            launches=(5 + 4 + 4 + 2) + (2 + 18 + 3) + (2 + 1 + 2))
 
     def test_each_launch_by_the_newer_calls(self):
         truth = self.assert_exact(PROGRAMS / "agent_ze_current", SPIRV, "new-calls",

@@ -34,7 +34,7 @@ class Case(RecordingCase):
         collector = subprocess.Popen([XEPROBE, "record", "--sim", "-o", self.recording, "--",
                                       *command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                      stderr=subprocess.DEVNULL, text=True,
-                                     env={**os.environ, **(env or {})})
+                                     env={**os.environ, **(env or {})}, start_new_session=True)
         self.addCleanup(collector.__exit__, None, None, None)
         while (line := collector.stdout.readline()) != "waiting\n":
             self.assertTrue(line)
@@ -69,6 +69,22 @@ class Command(Case):
         self.assertEqual(collector.wait(60), -signal.SIGTERM)
         self.assertEqual(query(self.recording, "SELECT exit_status, complete FROM recording"),
                          [{"exit_status": 128 + signal.SIGTERM, "complete": 1}])
+
+    def test_gets_a_signal_to_its_group_once(self):
+        # Blocked signals of one kind merge, so the command takes the first before xeprobe goes on.
+        collector = self.start(sys.executable, "-uc", """if True:
+            import signal
+            wanted = {signal.SIGUSR1, signal.SIGUSR2}
+            signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+            print("waiting")
+            for _ in range(2):
+                print(signal.sigwait(wanted).name)""")
+        collector.send_signal(signal.SIGSTOP)
+        os.killpg(collector.pid, signal.SIGUSR1)
+        first = collector.stdout.readline()
+        collector.send_signal(signal.SIGCONT)
+        collector.send_signal(signal.SIGUSR2)
+        self.assertEqual((first, collector.stdout.read()), ("SIGUSR1\n", "SIGUSR2\n"))
 
     def test_is_followed_through_wrappers_and_children(self):
         self.assert_exact("sh", "-c", '"$@" once; exec env "$@" once once', "sh", *CLIENT)
@@ -152,6 +168,11 @@ class Refusals(Case):
     def test_no_runtime(self):
         done = self.record(*CLIENT, "once", status=1, env=self.broken("libze_intel_gpu.so.1"))
         self.assertIn("Intel's GPU runtime (libze_intel_gpu.so.1) is not installed", done.stderr)
+
+    def test_a_runtime_older_than_the_gpu(self):
+        self.device = ("--device", "bmg")
+        for client in ((*CLIENT, "once"), (PROGRAMS / "agent_cl", KERNELS / "agent.cl", "start")):
+            self.assertIn("the runtime may be too old", self.record(*client, status=1).stderr)
 
     def test_a_loader_without_its_tracing_layer(self):
         loader = run("ldd", CLIENT[0]).stdout.split("libze_loader.so.1 => ")[1].split()[0]

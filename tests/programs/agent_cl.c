@@ -304,6 +304,47 @@ static void abandon(void)
 	CHECK(clReleaseContext(context));
 }
 
+static void by_group_count(void)
+{
+	cl_int (*enqueue)(cl_command_queue, cl_kernel, cl_uint, const size_t *, const size_t *,
+			  const size_t *, cl_uint, const cl_event *, cl_event *) =
+		extension("clEnqueueNDCountKernelINTEL");
+	cl_command_queue queue = make_queue(0);
+	cl_mem buffer = make_buffer();
+
+	CHECK(enqueue(queue, make_kernel("collatz", buffer, 11), 1, NULL,
+		      &(size_t){ ITEMS / GROUP }, &(size_t){ GROUP }, 0, NULL, NULL));
+	check_buffer(queue, buffer, ITEMS, 11);
+}
+
+/* Leaves a launch behind that can never start. */
+static void held(void)
+{
+	launch(make_queue(0), make_kernel("collatz", make_buffer(), 1), ITEMS,
+	       MADE(clCreateUserEvent(context, &result)), NULL);
+}
+
+static void note_destruction(cl_context gone, void *is_gone)
+{
+	*(bool *)is_gone = gone == context;
+}
+
+/* Releases everything without a wait, and expects the context to go. */
+static void release_all(void)
+{
+	cl_command_queue queue = make_queue(0);
+	cl_mem buffer = make_buffer();
+	static bool is_gone;
+
+	CHECK(clSetContextDestructorCallback(context, note_destruction, &is_gone));
+	launch(queue, make_kernel("collatz", buffer, 13), ITEMS, NULL, NULL);
+	CHECK(clReleaseProgram(program));
+	CHECK(clReleaseCommandQueue(queue));
+	CHECK(clReleaseMemObject(buffer));
+	CHECK(clReleaseContext(context));
+	EXPECT(is_gone);
+}
+
 static void *thread_main(void *first)
 {
 	for (int i = 0; i < 5; i++)
@@ -340,25 +381,17 @@ static void split(void)
 int main(int argc, char **argv)
 {
 	static const struct scenario scenarios[] = {
-		{ "start", start },
-		{ "once", once },
-		{ "uneven", uneven },
-		{ "from-binary", from_binary },
-		{ "linked", linked },
-		{ "rebuilt", rebuilt },
-		{ "overlap", overlap },
-		{ "variables", variables },
-		{ "identity", identity },
-		{ "binary", print_binary },
-		{ "profiling", profiling },
-		{ "copies", copies },
-		{ "abandon", abandon },
-		{ "threads", threads },
-		{ "late", late },
-		{ "flood", flood },
-		{ "prompt", prompt },
-		{ "fork", split },
-		{ 0 },
+		{ "start", start },	    { "once", once },
+		{ "uneven", uneven },	    { "from-binary", from_binary },
+		{ "linked", linked },	    { "rebuilt", rebuilt },
+		{ "overlap", overlap },	    { "variables", variables },
+		{ "identity", identity },   { "binary", print_binary },
+		{ "profiling", profiling }, { "copies", copies },
+		{ "abandon", abandon },	    { "threads", threads },
+		{ "late", late },	    { "by-group-count", by_group_count },
+		{ "held", held },	    { "release-all", release_all },
+		{ "flood", flood },	    { "prompt", prompt },
+		{ "fork", split },	    { 0 },
 	};
 
 	EXPECT(argc > 2);

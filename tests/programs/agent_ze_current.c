@@ -48,7 +48,7 @@ static void synchronize(ze_command_list_handle_t list)
 	CHECK(call(list, UINT64_MAX));
 }
 
-static ze_event_handle_t make_counter_event(uint32_t flags)
+static ze_event_handle_t make_counter_event(uint32_t flags, bool by_extension)
 {
 	ze_result_t (*create)(ze_context_handle_t, ze_device_handle_t, const struct description *,
 			      ze_event_handle_t *) = newer("zeEventCounterBasedCreate");
@@ -57,6 +57,9 @@ static ze_event_handle_t make_counter_event(uint32_t flags)
 					   ZE_EVENT_SCOPE_FLAG_HOST, 0 };
 	ze_event_handle_t event;
 
+	if (by_extension)
+		CHECK(zeDriverGetExtensionFunctionAddress(driver, "zexCounterBasedEventCreate2",
+							  (void **)&create));
 	CHECK(create(context, device, &description, &event));
 	return event;
 }
@@ -78,15 +81,15 @@ static void reuse(ze_event_handle_t event)
 		check_collatz(steps[i], ITEMS, 70 + i);
 }
 
-/* Twelve launches: with and without a pool, with and without timestamps. */
+/* Eighteen launches: events made in three ways, each with and without timestamps. */
 static void counter_events(void)
 {
 	struct description counters = { .type = TYPE_COUNTER_POOL, .flags = COUNTER_IMMEDIATE };
 
-	for (int i = 0; i < 4; i++) {
+	for (int i = 0; i < 6; i++) {
 		bool is_timed = i % 2;
 		ze_event_handle_t event =
-			i < 2 ? make_counter_event(is_timed ? COUNTER_TIMESTAMP : 0)
+			i < 4 ? make_counter_event(is_timed ? COUNTER_TIMESTAMP : 0, i >= 2)
 			      : make_extended_event(is_timed ? ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP
 							     : 0,
 						    &counters);

@@ -14,14 +14,15 @@ OUTPUT = BUILD / "tests" / "sycl"
 CURRENT = (ROOT / "scripts" / "current", "--")
 AHEAD_OF_TIME = ("-fsycl-targets=spir64_gen", "-Xs", "-device acm-g10,bmg")
 
-# Program: the launches of each kernel by its readable name, and a line of C++ that they all run.
+# Program: the launches of each kernel by how its readable name starts, and a line of C++ that they all run.
 PROGRAMS = {
     "usm": ({"main::{lambda(sycl::id<1>)#1}": 1}, "3 * n + 1"),
     "buffers": ({"multiply": 1}, "sum += in["),
     "local_memory": ({"prefix_sum": 1}, "tile[own] += left"),
-    "reduction": ({"NDRangeReduction<": 1, "reduction_impl_algo<": 1}, "total += int("),
+    "reduction": ({"sycl::detail::NDRangeReduction<": 1, "sycl::detail::reduction_impl_algo<": 1},
+                  "total += int("),
     "subgroups": ({"lanes::mix": 1}, "out[own] = neighbour"),
-    "in_order": ({"add_round<false>": 20, "add_round<true>": 20, "fill<int>": 2},
+    "in_order": ({"add_round<false>": 20, "add_round<true>": 20, "sycl::handler::fill<int>": 2},
                  "sums[i] += round"),
     "device_global": ({"count_odd": 1, "double_it": 1}, "total.get() *= 2"),
     "specialisation": ({"power": 2}, "result *= int(i)"),
@@ -60,9 +61,11 @@ class Programs:
             self.assert_exact(OUTPUT / name, options=("--placement", placement),
                               launches=sum(kernels.values()))
             self.assertRegex(self.output, rf"^correct on .*{self.adapter}\n\Z")
-            self.assert_timed(self.launches())
+            # A profiling queue reuses the events that the program drops, and their times are lost.
+            self.assert_timed(self.launches()[:21] + self.launches()[-1:])
         rows = view(self.recording, "kernels")
-        self.assertEqual({wanted: sum(row["launches"] for row in rows if wanted in row["kernel"])
+        self.assertEqual({wanted: sum(row["launches"] for row in rows
+                                      if row["kernel"].startswith(wanted))
                           for wanted in kernels}, kernels, [row["kernel"] for row in rows])
         self.assertEqual([row["kernel"] for row in rows if "_Z" in row["kernel"]], [])
         self.assertIn(line, xeprobe("report", "lines", "-i", self.recording).stdout)

@@ -67,6 +67,7 @@ void xp_child_close(struct xp_child *child)
 		close(child->gate_fd);
 		waitpid(child->pid, NULL, 0);
 	}
+	xp_witness_stop(&child->witness);
 	if (child->agent_fd >= 0)
 		close(child->agent_fd);
 	if (child->signal_fd >= 0)
@@ -175,7 +176,7 @@ static int catch_signals(struct xp_child *child, struct xp_error *error)
 int xp_child_fork(struct xp_child *child, struct xp_error *error)
 {
 	int gate[2];
-	int err = catch_signals(child, error);
+	int err = catch_signals(child, error) ?: xp_witness_start(&child->witness, error);
 
 	if (err)
 		return err;
@@ -209,13 +210,17 @@ void xp_child_tend(struct xp_child *child)
 {
 	struct signalfd_siginfo signal;
 
-	/* The terminal's signals, and the command's to its own group, have reached it already. */
-	while (read(child->signal_fd, &signal, sizeof(signal)) == sizeof(signal))
-		if (!child->has_ended && signal.ssi_signo != SIGCHLD &&
-		    signal.ssi_pid != (uint32_t)child->pid &&
-		    (signal.ssi_code != SI_KERNEL ||
-		     (signal.ssi_signo != SIGINT && signal.ssi_signo != SIGQUIT)))
-			kill(child->pid, (int)signal.ssi_signo);
+	while (read(child->signal_fd, &signal, sizeof(signal)) == sizeof(signal)) {
+		int number = (int)signal.ssi_signo;
+
+		if (number == SIGCHLD || child->has_ended)
+			continue;
+		/* What was sent to the whole group has reached the command already. */
+		if ((!xp_witness_saw(&child->witness, number) ||
+		     getpgid(child->pid) != getpgrp()) &&
+		    signal.ssi_pid != (uint32_t)child->pid)
+			kill(child->pid, number);
+	}
 	if (!child->has_ended)
 		child->has_ended = waitpid(child->pid, &child->wait_status, WNOHANG) > 0;
 }

@@ -7,6 +7,7 @@
 
 #include "common/array.h"
 #include "common/error.h"
+#include "user/collect/witness.h"
 
 struct xp_child {
 	char *const *command;
@@ -15,6 +16,7 @@ struct xp_child {
 	int signal_fd;		    /* readable when xp_child_tend() has something to do */
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
+	struct xp_witness witness;
 	pid_t pid;
 	int gate_fd;
 	bool has_ended;

@@ -45,6 +45,9 @@ static void explain_silence(struct xp_store *store, struct xp_buffer *out)
 		if (!dlopen(libraries[i].library, RTLD_LAZY))
 			xp_buffer_printf(out, "; %s (%s) is not installed", libraries[i].role,
 					 libraries[i].library);
+	if (number(store, "SELECT EXISTS (SELECT * FROM processes, recording WHERE exit_status)"))
+		xp_buffer_printf(out,
+				 "; if it found no GPU, the runtime may be too old for this one");
 	if (!out->failed)
 		xp_note(store, 0, "%s", out->items);
 }
@@ -53,9 +56,12 @@ static void describe_launches(struct xp_store *store, struct xp_buffer *out)
 {
 	int64_t launches = number(store, "SELECT count(*) FROM launches WHERE kind = 'kernel'");
 	int64_t copies = number(store, "SELECT count(*) FROM launches WHERE kind != 'kernel'");
-	int64_t uncounted = number(
+	int64_t incomplete = number(
 		store,
 		"SELECT count(DISTINCT kernel_id) FROM process_kernels WHERE reason NOTNULL");
+	bool are_partial =
+		number(store, "SELECT EXISTS (SELECT * FROM process_kernels JOIN block_counts "
+			      "USING (process_id, kernel_id) WHERE reason NOTNULL)");
 
 	if (launches) {
 		append_count(out, "", launches, "launch", "launches");
@@ -64,9 +70,13 @@ static void describe_launches(struct xp_store *store, struct xp_buffer *out)
 	}
 	if (copies)
 		append_count(out, launches ? ", " : "", copies, "copy or fill", "copies and fills");
-	if (!uncounted)
+	if (!incomplete)
 		return;
-	append_count(out, "; ", uncounted, "kernel lacks counts", "kernels lack counts");
+	append_count(out, "; ", incomplete, "kernel has", "kernels have");
+	xp_buffer_printf(out, "%s",
+			 !are_partial	   ? " no counts"
+			 : incomplete == 1 ? " partial counts"
+					   : " partial counts or none");
 	append_text(
 		store,
 		"SELECT ' (' || substr(name, 1, 60) || ': ' || reason || ')' FROM process_kernels "

@@ -35,8 +35,6 @@ static void add(struct xp_launch launch, const char *name, ze_event_handle_t *ev
 		command.owns_event = own;
 		current.replaced_event = own ? *event : NULL;
 		*event = own ?: *event;
-	} else if (event && list->is_immediate) {
-		xp_ze_save_before_overwriting(list, *event);
 	}
 	command.event = event ? *event : NULL;
 	if (list->is_immediate)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Makes the program's events fit to borrow, gives them back in time, and notices its waits. */
+#include <string.h>
+
 #include "injector/agent/level-zero/list.h"
 #include "injector/agent/level-zero/newer.h"
 
-/* A pool of the program's, or an event from one. */
+/* A pool or an event of the program's. */
 struct known {
 	struct xp_key key;
 	bool is_plain_counter;
@@ -36,14 +38,8 @@ static void remember(struct xp_index *index, const void *handle, bool is_plain_c
 bool xp_ze_is_plain_counter(ze_event_handle_t event)
 {
 	const struct known *known = xp_index_find(&events, event, struct known);
-	uint32_t flags = 0;
 
-	/* Only for an event without a pool do the flags tell of its timestamps. */
-	if (known)
-		return known->is_plain_counter;
-	return xp_ze.zeEventGetCounterBasedFlags &&
-	       !xp_ze.zeEventGetCounterBasedFlags(event, &flags) && flags &&
-	       !(flags & XP_ZE_COUNTER_FLAGS_TIMESTAMPS);
+	return known && known->is_plain_counter;
 }
 
 static bool is_counter_based(const ze_event_pool_desc_t *description)
@@ -95,6 +91,51 @@ XP_ZE_AFTER_SUCCESS(EventCreate, ze_event_create_params_t)
 	const struct known *pool = xp_index_find(&pools, *call->phEventPool, struct known);
 
 	remember(&events, **call->pphEvent, pool && pool->is_plain_counter);
+}
+
+static void remember_counter(ze_event_handle_t event,
+			     const struct xp_ze_counter_description *description)
+{
+	XP_ZE_WITH_TURN;
+
+	remember(&events, event, !(description->flags & XP_ZE_COUNTER_FLAGS_TIMESTAMPS));
+}
+
+XP_ZE_AFTER_SUCCESS(EventCounterBasedCreate, struct xp_ze_counter_create)
+{
+	if (*call->pdesc)
+		remember_counter(**call->pphEvent, *call->pdesc);
+}
+
+/* The same call as an extension, which the program makes past the loader. */
+static ze_result_t (*real_create_counter)(ze_context_handle_t context, ze_device_handle_t device,
+					  const struct xp_ze_counter_description *description,
+					  ze_event_handle_t *event);
+
+static ze_result_t create_counter(ze_context_handle_t context, ze_device_handle_t device,
+				  const struct xp_ze_counter_description *description,
+				  ze_event_handle_t *event)
+{
+	XP_KEEP_ERRNO;
+	ze_result_t result = real_create_counter(context, device, description, event);
+
+	if (!result && description)
+		remember_counter(*event, description);
+	return result;
+}
+
+XP_ZE_AFTER_SUCCESS(DriverGetExtensionFunctionAddress,
+		    ze_driver_get_extension_function_address_params_t)
+{
+	XP_ZE_WITH_TURN;
+	void **function = *call->pppFunctionAddress;
+
+	if (strcmp(*call->pname, "zexCounterBasedEventCreate2") != 0 || !*function)
+		return;
+	if (!real_create_counter)
+		real_create_counter = *function;
+	if (real_create_counter == *function)
+		*function = create_counter;
 }
 
 XP_ZE_BEFORE(EventHostReset, ze_event_host_reset_params_t)

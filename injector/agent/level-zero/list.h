@@ -105,8 +105,6 @@ void xp_ze_run_use_save(struct xp_ze_run *run, struct xp_ze_save *save, size_t p
 /* Appends to `to` the commands that save the events' timestamps. NULL on failure. */
 struct xp_ze_save *xp_ze_save_append(const struct xp_ze_list *like, ze_command_list_handle_t to,
 				     ze_event_handle_t *events, size_t count);
-/* Before a command that resets or signals the event is appended to the list. */
-void xp_ze_save_before_overwriting(struct xp_ze_list *list, ze_event_handle_t event);
 /* Appends the signal that the save is done. */
 bool xp_ze_save_finish(struct xp_ze_save *save, ze_command_list_handle_t to);
 /* Both accept NULL. */

@@ -9,6 +9,20 @@
 /* Of a counter-based event: device timestamps, or those mapped to the host's clock. */
 #define XP_ZE_COUNTER_FLAGS_TIMESTAMPS (1u << 4 | 1u << 5)
 
+/* How the description of a counter-based event begins. */
+struct xp_ze_counter_description {
+	ze_structure_type_t stype;
+	const void *pNext;
+	uint32_t flags;
+};
+
+struct xp_ze_counter_create {
+	ze_context_handle_t *phContext;
+	ze_device_handle_t *phDevice;
+	const struct xp_ze_counter_description **pdesc;
+	ze_event_handle_t **pphEvent;
+};
+
 struct xp_ze_launch_with_parameters {
 	ze_command_list_handle_t *phCommandList;
 	ze_kernel_handle_t *phKernel;

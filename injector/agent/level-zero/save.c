@@ -66,7 +66,11 @@ static void save_in_regular_list(struct xp_ze_list *list, ze_command_list_handle
 	}
 }
 
-void xp_ze_save_before_overwriting(struct xp_ze_list *list, ze_event_handle_t event)
+/*
+ * Only before a reset, which counter-based events never have. Copying their timestamps before they
+ * are signalled again stalls an in-order list for good, so those are given up.
+ */
+static void save_before_reset(struct xp_ze_list *list, ze_event_handle_t event)
 {
 	ze_command_list_handle_t handle = xp_ze_list_handle(list);
 	struct xp_ze_run *run = xp_ze_borrower(event);
@@ -91,5 +95,5 @@ XP_ZE_BEFORE(CommandListAppendEventReset, ze_command_list_append_event_reset_par
 	struct xp_ze_list *list = xp_ze_list_find(*call->phCommandList);
 
 	if (list && *call->phEvent)
-		xp_ze_save_before_overwriting(list, *call->phEvent);
+		save_before_reset(list, *call->phEvent);
 }

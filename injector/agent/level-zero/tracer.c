@@ -63,7 +63,6 @@ static int find_functions(void *loader, struct xp_error *error)
 
 	*(void **)&xp_ze.zeCommandListHostSynchronize =
 		dlsym(loader, "zeCommandListHostSynchronize");
-	*(void **)&xp_ze.zeEventGetCounterBasedFlags = dlsym(loader, "zeEventGetCounterBasedFlags");
 	for (size_t i = 0; i < XP_COUNT_OF(functions); i++) {
 		*functions[i].address = dlsym(loader, functions[i].name);
 		if (!*functions[i].address)

@@ -52,8 +52,7 @@ bool xp_ze_attach(const void *caller);
 
 extern struct xp_ze_functions {
 	XP_ZE_FUNCTIONS(XP_ZE_MEMBER)
-	/* These are NULL in older loaders. */
-	ze_result_t (*zeEventGetCounterBasedFlags)(ze_event_handle_t event, uint32_t *flags);
+	/* NULL in older loaders. */
 	ze_result_t (*zeCommandListHostSynchronize)(ze_command_list_handle_t list,
 						    uint64_t timeout);
 } xp_ze;

@@ -53,6 +53,8 @@ static bool poll_launch(struct xp_launch *launch)
 			     NULL);
 	if (status == CL_COMPLETE && xp_session_wants(XP_AGENT_TIME))
 		get_times(own);
+	/* Asking has flushed it, so it can only be waiting for an event. */
+	launch->is_held = status == CL_QUEUED;
 	return status <= CL_COMPLETE;
 }
 

@@ -35,6 +35,16 @@ static struct xp_launch kernel_launch(cl_kernel kernel, cl_uint dimensions, cons
 	return launch;
 }
 
+static struct xp_launch counted_launch(cl_kernel kernel, cl_uint dimensions, const size_t *groups,
+				       const size_t *local)
+{
+	struct xp_launch launch = kernel_launch(kernel, dimensions, groups, local);
+
+	for (size_t i = 0; i < XP_COUNT_OF(launch.event.global_size); i++)
+		launch.event.global_size[i] *= launch.event.local_size[i];
+	return launch;
+}
+
 static struct xp_launch copy(size_t bytes)
 {
 	return (struct xp_launch){ .event = { .kind = XP_LAUNCH_COPY, .bytes = bytes } };
@@ -62,6 +72,11 @@ HOOK(xp_cl, clEnqueueNDRangeKernel,
      (cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *global,
       const size_t *local),
      (kernel, dimensions, offset, global, local), kernel_launch(kernel, dimensions, global, local),
+     false)
+HOOK(xp_cl_intel, clEnqueueNDCountKernelINTEL,
+     (cl_kernel kernel, cl_uint dimensions, const size_t *offset, const size_t *groups,
+      const size_t *local),
+     (kernel, dimensions, offset, groups, local), counted_launch(kernel, dimensions, groups, local),
      false)
 HOOK(xp_cl, clEnqueueTask, (cl_kernel kernel), (kernel),
      kernel_launch(kernel, 1, &(size_t){ 1 }, &(size_t){ 1 }), false)
@@ -143,10 +158,27 @@ static cl_int wait_for_events(cl_uint count, const cl_event *events)
 	return waited(xp_cl.clWaitForEvents(count, events));
 }
 
+/* The events that the agent holds would keep the context alive. */
+static cl_int release_context(cl_context context)
+{
+	XP_KEEP_ERRNO;
+	cl_uint references = 0;
+
+	xp_cl.clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof(references), &references,
+			       NULL);
+	if (references == 1 && xp_turn_try()) {
+		xp_launches_settle(context);
+		xp_modules_bury();
+		xp_turn_end();
+	}
+	return xp_cl.clReleaseContext(context);
+}
+
 #define INSTALL(table, name) ((table)->name = hook_##name)
 
 void xp_cl_hook_enqueues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions)
 {
+	hooks->clReleaseContext = release_context;
 	hooks->clFinish = finish;
 	hooks->clWaitForEvents = wait_for_events;
 	INSTALL(hooks, clEnqueueNDRangeKernel);
@@ -166,6 +198,7 @@ void xp_cl_hook_enqueues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extens
 	INSTALL(hooks, clEnqueueFillImage);
 	INSTALL(hooks, clEnqueueSVMMemcpy);
 	INSTALL(hooks, clEnqueueSVMMemFill);
+	INSTALL(extensions, clEnqueueNDCountKernelINTEL);
 	INSTALL(extensions, clEnqueueMemcpyINTEL);
 	INSTALL(extensions, clEnqueueMemFillINTEL);
 	INSTALL(extensions, clEnqueueMemsetINTEL);

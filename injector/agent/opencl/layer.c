@@ -22,6 +22,7 @@ static const struct {
 	EXTENSION(clGetDeviceGlobalVariablePointerINTEL),
 	EXTENSION(clGetDeviceFunctionPointerINTEL),
 	EXTENSION(clCreateCommandQueueWithPropertiesKHR),
+	EXTENSION(clEnqueueNDCountKernelINTEL),
 	EXTENSION(clEnqueueMemcpyINTEL),
 	EXTENSION(clEnqueueMemFillINTEL),
 	EXTENSION(clEnqueueMemsetINTEL),

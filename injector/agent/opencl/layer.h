@@ -22,6 +22,11 @@ extern struct xp_cl_extensions {
 	cl_int (*clGetDeviceFunctionPointerINTEL)(cl_device_id device, cl_program program,
 						  const char *name, cl_ulong *pointer);
 	clCreateCommandQueueWithPropertiesKHR_fn clCreateCommandQueueWithPropertiesKHR;
+	cl_int (*clEnqueueNDCountKernelINTEL)(cl_command_queue queue, cl_kernel kernel,
+					      cl_uint dimensions, const size_t *offset,
+					      const size_t *groups, const size_t *local,
+					      cl_uint wait_count, const cl_event *waits,
+					      cl_event *event);
 	clEnqueueMemcpyINTEL_fn clEnqueueMemcpyINTEL;
 	clEnqueueMemFillINTEL_fn clEnqueueMemFillINTEL;
 	clEnqueueMemsetINTEL_fn clEnqueueMemsetINTEL;

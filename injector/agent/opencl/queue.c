@@ -39,9 +39,11 @@ static cl_command_queue remember(cl_command_queue handle, bool hides_profiling,
 				 const cl_queue_properties *properties, size_t count)
 {
 	struct xp_cl_queue *queue;
+	cl_context context = NULL;
 
 	if (!handle)
 		return NULL;
+	xp_cl.clGetCommandQueueInfo(handle, CL_QUEUE_CONTEXT, sizeof(context), &context, NULL);
 	xp_lock();
 	queue = xp_index_find(&queues, handle, struct xp_cl_queue);
 	if (queue)
@@ -49,6 +51,7 @@ static cl_command_queue remember(cl_command_queue handle, bool hides_profiling,
 	else
 		queue = find_or_add(handle);
 	if (queue) {
+		queue->stream.context = context;
 		queue->hides_profiling = hides_profiling;
 		queue->properties.count = 0;
 		for (size_t i = 0; i < count; i++)
