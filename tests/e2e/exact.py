@@ -62,9 +62,10 @@ def count_faults(plain, profiled):
         counted, first = {name: launch[name] for name in COUNTS}, None
         while taken := take_launch(lines, launch, {launch["code"]} & ran or relocated):
             first = first or taken
-            if launch["code"] in ran or totals(taken)["threads"] == launch["threads"]:
+            if launch["code"] in ran or launch["threads"] in (None, totals(taken)["threads"]):
                 break
-        if counted != totals(taken):
+        # Launches of one kernel that were in flight together have only their sum, which is checked below.
+        if not taken or (launch["threads"] is not None and counted != totals(taken)):
             return [f"launch {number} of {launch['kernel']}: counted {counted}, ran {totals(first or [])}"]
         matched += taken
     codes = {line["code"] for line in matched} | recorded

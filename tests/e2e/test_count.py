@@ -17,7 +17,7 @@ class Count(TestCase):
                          sorted(run(*run_kernels(source), env=POCL_ONLY).stdout.splitlines()))
         self.assertEqual(faults, [])
         for each in profiled.values():
-            self.assertEqual(len(each.launches), 3 * kernels)
+            self.assertEqual(sum(launch["threads"] is not None for launch in each.launches), 3 * kernels)
         return plain, profiled
 
     def test_hard_kernels_and_what_counting_them_costs(self):
