@@ -180,17 +180,18 @@ static void hold_while_waiting(struct analysis *a, const struct xp_edge *wait)
 	const struct xp_cfg *cfg = a->cfg;
 	const struct xp_block *start = &cfg->blocks.items[wait->from];
 	uint32_t visitor = wait - cfg->edges.items + 1;
+	/* The edge over a call stands for the return, which leads to every caller. */
+	uint32_t ignored = XP_EDGE_RETURN | XP_EDGE_SKIP;
 	struct xp_regs regs = { 0 };
 	size_t depth = 0;
 
 	add_registers(cfg->code->platform, &a->in[wait->to].by_lane, &regs);
 	a->visitor[wait->to] = visitor;
+	/* The first block's join was passed before the lanes left. */
 	for (const struct xp_block *block = start; block;
-	     block = depth ? &cfg->blocks.items[a->stack[--depth]] : NULL)
+	     block = depth ? &cfg->blocks.items[a->stack[--depth]] : NULL, ignored = XP_EDGE_RETURN)
 		xp_block_for_each_edge(edge, cfg, block) {
-			/* The edge over a call stands for the return, which leads to every caller.
-			 */
-			if (!(edge->flags & XP_EDGE_THREAD) || edge->flags & XP_EDGE_RETURN ||
+			if (!(edge->flags & XP_EDGE_THREAD) || edge->flags & ignored ||
 			    a->visitor[edge->to] == visitor)
 				continue;
 			a->visitor[edge->to] = visitor;

@@ -84,6 +84,23 @@ static void a_waiting_lane_keeps_its_registers(void **state)
 	assert_false(kernel.liveness.is_divergent[3]);
 }
 
+static void lanes_stop_waiting_at_their_join(void **state)
+{
+	(void)state;
+	analyse("(f0.0) goto (8|M0) other other\n"
+		"goto (8|M0) other end\n"
+		"other:\njoin (8|M0) end\n"
+		"(f1.0) goto (8|M0) inner inner\n"
+		"nop\n"
+		"inner:\njoin (8|M0) end\n"
+		"mov (8|M0) r11.0<1>:d r10.0<1;1,0>:d\n"
+		"end:\njoin (8|M0) out\n"
+		"out:\n" EOT);
+	assert_true(live_before(4, 10));
+	assert_false(live_before(8, 10));
+	assert_false(kernel.liveness.is_divergent[5]);
+}
+
 static void a_lane_that_left_a_loop_keeps_its_result(void **state)
 {
 	(void)state;
@@ -170,6 +187,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_teardown(threads_and_lanes_take_different_edges, forget),
 		cmocka_unit_test_teardown(a_waiting_lane_keeps_its_registers, forget),
+		cmocka_unit_test_teardown(lanes_stop_waiting_at_their_join, forget),
 		cmocka_unit_test_teardown(a_lane_that_left_a_loop_keeps_its_result, forget),
 		cmocka_unit_test_teardown(a_masked_write_leaves_other_lanes_for_an_unmasked_read,
 					  forget),
