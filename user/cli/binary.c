@@ -4,11 +4,14 @@
 #include <unistd.h>
 
 #include "user/binary/listing.h"
+#include "user/binary/patching.h"
 #include "user/cli/format.h"
 
 struct request {
 	const struct verb *verb;
 	const char *kernel_glob;
+	const char *output;
+	const char *placement;
 	enum xp_format format;
 };
 
@@ -26,14 +29,34 @@ static int show(const struct request *request, const struct xp_zebin *zebin, str
 				request->format, stdout, error);
 }
 
+static int instrument(const struct request *request, const struct xp_zebin *zebin,
+		      struct xp_error *error)
+{
+	bool naive = request->placement && !strcmp(request->placement, "naive");
+	struct xp_job_options job = { true, naive ? XP_PLACEMENT_NAIVE : XP_PLACEMENT_TUNED,
+				      request->kernel_glob };
+
+	return xp_binary_instrument(zebin, &job, request->output, request->format, error);
+}
+
+static int verify(const struct request *request, const struct xp_zebin *zebin,
+		  struct xp_error *error)
+{
+	return xp_binary_verify(zebin, request->kernel_glob, request->format, error);
+}
+
 static const struct verb verbs[] = {
 	{ "list", "the kernels and what they need", show, &xp_listing_kernels },
 	{ "dump", "the assembly, with blocks and source lines", show, &xp_listing_assembly },
 	{ "cfg", "the control-flow graph, for Graphviz", show, &xp_listing_graph },
+	{ "instrument", "add a counting twin of each kernel, as record does", instrument, NULL },
+	{ "verify", "check the twins of an instrumented module", verify, NULL },
 };
 
 static const struct xp_option options[] = {
 	{ "kernels", 'k', "GLOB", "only the kernels whose name matches" },
+	{ "output", 'o', "FILE", "instrument: the new module, which must not exist" },
+	{ "placement", XP_LONG_ONLY, "tuned|naive", "instrument: where counters go" },
 	XP_FORMAT_OPTIONS,
 	{ 0 },
 };
@@ -44,7 +67,7 @@ static void list_verbs(FILE *out)
 {
 	fprintf(out, "\nVerbs:\n");
 	for (size_t i = 0; i < XP_COUNT_OF(verbs); i++)
-		fprintf(out, "  %-6s%s\n", verbs[i].name, verbs[i].summary);
+		fprintf(out, "  %-12s%s\n", verbs[i].name, verbs[i].summary);
 }
 
 static int run_on_file(const struct request *request, const char *path)
@@ -67,10 +90,13 @@ static int run(int argc, char **argv)
 {
 	struct request request = { 0 };
 
-	while (xp_next_option_or_format(&command, argc, argv, &request.format) != XP_OPTION_DONE) {
-		if (request.kernel_glob)
+	for (int key; (key = xp_next_option_or_format(&command, argc, argv, &request.format)) !=
+		      XP_OPTION_DONE;) {
+		if (key == 'k' && request.kernel_glob)
 			return xp_usage_error(&command, "-k can be given only once");
-		request.kernel_glob = optarg;
+		*(key == 'k'   ? &request.kernel_glob
+		  : key == 'o' ? &request.output
+			       : &request.placement) = optarg;
 	}
 	if (optind == argc)
 		return xp_usage_error(&command, "binary needs a verb and a file");
@@ -81,13 +107,20 @@ static int run(int argc, char **argv)
 		return xp_usage_error(&command, "binary has no verb '%s'", argv[optind]);
 	if (argc - optind != 2)
 		return xp_usage_error(&command, "binary %s takes one file", request.verb->name);
+	if (request.verb->run == instrument ? !request.output : request.output || request.placement)
+		return xp_usage_error(
+			&command,
+			"binary instrument needs -o, and only it takes -o and --placement");
+	if (request.placement && strcmp(request.placement, "naive") != 0 &&
+	    strcmp(request.placement, "tuned") != 0)
+		return xp_usage_error(&command, "there is no placement '%s'", request.placement);
 	return run_on_file(&request, argv[optind + 1]);
 }
 
 static const struct xp_command command = {
 	.name = "binary",
-	.synopsis = "VERB FILE [-k GLOB] [-j | --csv]",
-	.summary = "look into a compiled module (a zebin)",
+	.synopsis = "VERB FILE [-k GLOB] [-o FILE] [-j | --csv]",
+	.summary = "look into a compiled module (a zebin), or instrument one",
 	.options = options,
 	.more_help = list_verbs,
 	.run = run,

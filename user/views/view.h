@@ -47,10 +47,11 @@ struct xp_view {
 	"1.0 * sum(lanes) / sum(threads) / kernel_simd AS lane_use "
 
 /* Notes for the views that need counts. */
-#define XP_UNCOUNTED_NOTES                                                                       \
-	"SELECT DISTINCT kernel || iif(instrumented, ' lacks counts', ' was not instrumented') " \
-	"       || ': ' || reason "                                                              \
-	"FROM process_kernels JOIN chosen USING (kernel_id) "                                    \
+#define XP_UNCOUNTED_NOTES                                                                    \
+	"SELECT DISTINCT kernel || iif(instrumented, ' has partial or no counts', ' was not " \
+	"instrumented') "                                                                     \
+	"       || ': ' || reason "                                                           \
+	"FROM process_kernels JOIN chosen USING (kernel_id) "                                 \
 	"WHERE reason NOT NULL AND recorded('count') "
 
 /* NULL if there is none. */

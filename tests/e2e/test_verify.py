@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+"""The verifier accepts the rewriter's work, and names each kind of damage that is done to it."""
+import json
+import re
+
+from support import KERNELS, TestCase, compile_kernels, run, xeprobe
+
+# The kernel, the placement, an instruction of its twin, what that becomes, and what the verifier says.
+DAMAGE = [
+    ("collatz", "tuned", r"\(W\) cbit \(1\|M0\) r\d+", "(W) cbit (1|M0) r0", "overwrites r0"),
+    ("collatz", "tuned", r"\(W\) cbit", "cbit", "it has a mask"),
+    ("collatz", "tuned", r"\(W\) cbit \(1\|M0\)", "(W) mov (1|M0) (eq)f0.0", "may not be inserted"),
+    ("collatz", "tuned", r"(\(sat\).*) \{I@1\}", r"\1", "does not wait"),
+    ("collatz", "tuned", r"(sr0\.2.*) \{A@1\}", r"\1 {I@1}", "must wait for all pipes"),
+    ("collatz", "tuned", r"(\(W\) mad .*) 0x8:uw", r"\1 0xFFF8:uw", "may not be a counter's"),
+    ("collatz", "tuned", r"(\(W\) mad .*) 0x8:uw", r"\1 0x4:uw", "may not be a counter's"),
+    ("collatz", "naive", r"0x0200078C", "0x02000784", "neither a 64-bit atomic add"),
+    ("collatz", "naive", r"(\(W\) sync\.nop null) \{\$\d+\.src\}", r"\1", "inserted send may still"),
+    ("collatz", "naive", r"\(W\) send.ugm \(1\|M0\) r\d+ r0 .*", "(W) sync.nop null", "no fence follows"),
+    ("indirect", "naive", r"(\(W\) mov \(8\|M0\) r\d+.0<1>:ud) acc0.0<1;1,0>:ud", r"\1 0x0:ud", "which is live"),
+    ("straight", "tuned", r"0x4C0:uw", "0x4D0:uw", "of the original is missing|original's last"),
+]
+
+
+class Verify(TestCase):
+    def setUp(self):
+        super().setUp()
+        self.original = compile_kernels(KERNELS / "control.cl", self.dir / "original")
+
+    def instrument(self, placement):
+        module = self.dir / placement
+        if not module.exists():
+            xeprobe("binary", "instrument", self.original, "-o", module, "--placement", placement)
+        return module
+
+    def assemble(self, text):
+        (self.dir / "one.asm").write_text(text + "\n")
+        run("iga64", "-a", "-n", "-p=12p71", "-o", self.dir / "one", self.dir / "one.asm")
+        return (self.dir / "one").read_bytes()
+
+    def twin(self, module, kernel):
+        """Its instructions, and where they are in the file."""
+        rows = json.loads(xeprobe("binary", "dump", module, "-k", f"{kernel}__xp", "-j").stdout)["rows"]
+        section = re.search(rf"\] \.text\.{kernel}__xp +\S+ +\w+ (\w+)", run("readelf", "-SW", module).stdout)
+        return rows, int(section[1], 16)
+
+    def damage(self, module, kernel, pattern, replacement):
+        """Changes the last uncompacted instruction of the twin that the replacement changes."""
+        rows, start = self.twin(module, kernel)
+        changed = [(row["pc"], new) for row in rows if "Compacted" not in row["assembly"]
+                   and (new := re.sub(pattern, replacement, row["assembly"])) != row["assembly"]]
+        pc, text = changed[-1]
+        damaged, at = bytearray(module.read_bytes()), start + pc
+        damaged[at:at + 16] = self.assemble(text)[:16]
+        (self.dir / "damaged").write_bytes(damaged)
+        return self.dir / "damaged"
+
+    def test_each_kind_of_damage_is_named(self):
+        for kernel, placement, pattern, replacement, reason in DAMAGE:
+            with self.subTest(pattern, replacement=replacement):
+                damaged = self.damage(self.instrument(placement), kernel, pattern, replacement)
+                [row] = json.loads(xeprobe("binary", "verify", damaged, "-k", kernel, "-j", status=1).stdout)["rows"]
+                self.assertFalse(row["verified"])
+                self.assertRegex(row["reason"], reason)
+
+    def test_a_branch_that_leads_elsewhere(self):
+        module = self.instrument("tuned")
+        rows, start = self.twin(module, "collatz")
+        jip = start + next(row["pc"] for row in rows if " goto " in row["assembly"]) + 12
+        damaged = bytearray(module.read_bytes())
+        damaged[jip:jip + 4] = (16).to_bytes(4, "little")
+        module.write_bytes(damaged)
+        self.assertIn("does not lead where", xeprobe("binary", "verify", module, status=1).stdout)
+
+    def test_the_command(self):
+        module = self.instrument("tuned")
+        rows = json.loads(xeprobe("binary", "verify", module, "-j").stdout)["rows"]
+        self.assertEqual([row["verified"] for row in rows], [True] * 12)
+        self.assertIn("no instrumented kernel", xeprobe("binary", "verify", self.original, status=1).stderr)
+        self.assertIn("File exists", xeprobe("binary", "instrument", self.original, "-o", module, status=1).stderr)
+        self.assertIn("needs -o", xeprobe("binary", "instrument", self.original, status=2).stderr)
