@@ -176,14 +176,21 @@ static struct xp_eu_step *add_region_step(struct xp_eu_builder *b, xp_eu_step_fu
 	return step;
 }
 
-/* Eight nibbles as words, or four floats of eight bits. */
+/*
+ * Eight nibbles as words, or four floats of eight bits. The words lie across 16 bytes, and a
+ * channel gets the one at its own place in the destination: every other one, if that holds four
+ * dwords.
+ */
 static void run_unpack(struct xp_eu_thread *thread, const struct xp_eu_step *step)
 {
-	const struct xp_operand *operand = step->data;
+	const struct xp_operand *operand = step->data, *dst = &step->inst->dst;
+	unsigned int stride = dst->vstride * xp_type_bytes(dst->type) / sizeof(uint16_t);
 
+	if (!stride || stride * step->inst->exec_size > 8)
+		stride = 1;
 	for (unsigned int lane = 0; lane < step->lanes; lane++) {
 		uint32_t byte = operand->immediate >> lane % 4 * 8 & 0xff;
-		uint16_t nibble = operand->immediate >> lane % 8 * 4 & 0xf;
+		uint16_t nibble = operand->immediate >> lane * stride % 8 * 4 & 0xf;
 
 		if (operand->type == XP_TYPE_V)
 			nibble = (nibble ^ 8) - 8;

@@ -78,6 +78,7 @@ static void integers_follow_the_manual(void **state)
 		{ "dp4a" TO(d) " r1.0<1;0>:d r2.0<1;0>:d r3.0<1>:ud",
 		  { { 1, 0, 0, 0 }, { 0x01020304, -1, 0x80, 0 }, { 0x01010101, -1, 2, 0 } },
 		  { 11, -1020, -256, 0 } },
+		{ "mov (4|M0) r10.0<1>:ud 0xc080400:uv", { { 0 } }, { 0, 4, 8, 12 } },
 		{ "mov (8|M0) r10.0<1>:w 0x89ab7210:v",
 		  { { 0 } },
 		  { 0x10000, 0x70002, 0xfffafffb, 0xfff8fff9 } },
