@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The views, on the recording of recording.py. Expected figures are worked out from its tables."""
+"""The views, on the recording of made_up_recording.py. Expected figures are worked out from its tables."""
 import csv
 import io
 import json
@@ -9,8 +9,8 @@ import re
 import shutil
 import sqlite3
 
-import recording
-from recording import SOURCE, SYCL_NAME, SYCL_SYMBOL
+import made_up_recording
+from made_up_recording import SOURCE, SYCL_NAME, SYCL_SYMBOL
 from support import XEPROBE, TestCase, run, view, xeprobe
 
 VIEWS = re.findall(r"^  (\w+) ", xeprobe("help", "report").stdout.split("Views:")[1], re.M)
@@ -29,7 +29,7 @@ class ReportTest(TestCase):
     def record(self, *changes):
         self.db = self.dir / "my r\u00e9cording.db"
         self.db.unlink(missing_ok=True)
-        recording.write(self.db, *changes)
+        made_up_recording.write(self.db, *changes)
 
     def report(self, *arguments, **options):
         return xeprobe("report", "-i", self.db, *arguments, **options)
@@ -187,7 +187,7 @@ class Gaps(ReportTest):
         self.assertEqual(self.rows("kernels", "pid launches", "-k", "spin"), [(100, 2), (200, 1)])
 
     def test_a_recording_without_any_row(self):
-        self.record(*(f"DELETE FROM {table}" for table in recording.TABLES))
+        self.record(*(f"DELETE FROM {table}" for table in made_up_recording.TABLES))
         for name in VIEWS:
             self.assertRegex(self.report(name).stdout, "(?i)incomplete|complete +no")
             self.assertEqual(len(view(self.db, name)), name in ("health", "summary"))
