@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Programs that nobody here wrote pass their own checks, and are counted exactly."""
+import re
 from collections import Counter
 
 import conformance
@@ -17,9 +18,11 @@ class Suites(TestCase):
         self.assertGreater(sum(result.launches for result in results), len(programs))
 
     def test_clinfo_says_the_same_when_recorded(self):
-        plain = xeprobe("sim", "--", "clinfo").stdout
+        # The device has no LUID, and the runtime leaves whatever was on the stack in its place.
+        plain, recorded = (re.sub(r"Device (LUID|Node Mask) .*", "", xeprobe(*command, "--", "clinfo").stdout)
+                           for command in (["sim"], ["record", "--sim", "-o", self.dir / "db"]))
         self.assertIn("Intel(R) Graphics [0x56a0]", plain)
-        self.assertEqual(xeprobe("record", "--sim", "-o", self.dir / "db", "--", "clinfo").stdout, plain)
+        self.assertEqual(recorded, plain)
 
     def test_piglit(self):
         self.assert_exact_and_passing(conformance.SUITES["piglit-execute"](), 0.98)
