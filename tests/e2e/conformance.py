@@ -7,7 +7,7 @@ import re
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from subprocess import TimeoutExpired
@@ -115,6 +115,12 @@ def run_program(program, placements, **options):
     result = Result(program.name, program.cases(plain))
     if result.cases["fail"]:
         result.causes.append(why_it_failed(plain))
+    # Where the output differs from run to run, so may the branches. Each case there is one launch.
+    repeatable = program.cases(replace(plain, status=0, stdout=program.comparable(plain.stdout)))["pass"]
+    first_wrong = [re.search(r"launch (\d+) of", fault) for fault in faults]
+    if faults and repeatable < result.cases["pass"] and all(each and int(each[1]) >= repeatable for each in first_wrong):
+        result.cases["fail"] += result.cases["pass"] - repeatable
+        result.cases["pass"], faults = repeatable, []
     # After a launch that the virtual GPU stopped, there is nothing to compare with.
     if "GPU hang" in plain.stderr:
         result.cases["fail"] += result.cases.pop("pass", 0)
