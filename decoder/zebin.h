@@ -9,7 +9,6 @@
 #include "decoder/platform.h"
 
 #define XP_SHT_ZEBIN_SPIRV 0xff000009
-#define XP_SHT_ZEBIN_ZEINFO 0xff000011
 
 enum xp_relocation_type {
 	XP_RELOCATION_ADDRESS = 1,

@@ -74,7 +74,7 @@ class Clblast:
                         "SAMPLE_EVERY": str(self.SAMPLED[routine])}
 
     def comparable(self, stdout):
-        """In half precision these reach past the end of a buffer, so their errors differ from run to run."""
+        """In half precision these use undefined values, so their errors differ from run to run."""
         if not re.search("xamax|xaxpybatched|xgemmbatched", self.name):
             return stdout
         return re.split(r"Starting tests for the \S*'i?H", stdout)[0]

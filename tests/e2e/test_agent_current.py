@@ -4,9 +4,8 @@ import tempfile
 from pathlib import Path
 
 from recording import RecordingCase, figures
-from support import KERNELS, PROGRAMS, ROOT, compile_kernels, run
+from support import KERNELS, PROGRAMS, SID, compile_kernels, run
 
-CURRENT = (ROOT / "scripts" / "current", "--")
 SOURCE = KERNELS / "agent.cl"
 DEVICES = (("tgl", "i915"), ("dg2", "i915"), ("mtl", "i915"), ("pvc", "xe"), ("bmg", "xe"),
            ("lnl", "xe"), ("ptl", "xe"))
@@ -14,7 +13,7 @@ DEVICES = (("tgl", "i915"), ("dg2", "i915"), ("mtl", "i915"), ("pvc", "xe"), ("b
 
 def setUpModule():
     global scratch, SPIRV
-    run(*CURRENT, "true", timeout=1000)
+    run(*SID, "true", timeout=1000)
     scratch = tempfile.TemporaryDirectory(prefix="xeprobe-test-")
     SPIRV = f"{compile_kernels(SOURCE, Path(scratch.name) / 'agent', '-cl-std=CL3.0')}.spv"
     # The runtime's cache saves compiling the same kernels for each run.
@@ -26,7 +25,7 @@ def tearDownModule():
 
 
 class Current(RecordingCase):
-    prefix = CURRENT
+    prefix = SID
     device = ("--device", "bmg")
 
     def assert_exact_and_timed(self, *command, launches, untimed):

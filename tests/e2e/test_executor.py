@@ -3,9 +3,7 @@
 import re
 from functools import cache
 
-from support import KERNELS, POCL_ONLY, PROGRAMS, ROOT, XEPROBE, TestCase, run
-
-CURRENT = [ROOT / "scripts/current", "--"]
+from support import KERNELS, POCL_ONLY, PROGRAMS, SID, XEPROBE, TestCase, run
 
 
 def results(*wrapper, columns, **options):
@@ -33,19 +31,19 @@ class Features(TestCase):
         self.check([], "dg2", columns=8, doubles=False)
 
     def test_current_tgl(self):
-        self.check(CURRENT, "tgl", doubles=False)
+        self.check(SID, "tgl", doubles=False)
 
     def test_current_dg2(self):
-        self.check(CURRENT, "dg2", columns=8, doubles=False)
+        self.check(SID, "dg2", columns=8, doubles=False)
 
     def test_mtl(self):
-        self.check(CURRENT, "mtl")
+        self.check(SID, "mtl")
 
     def test_pvc(self):
-        self.check(CURRENT, "pvc", columns=16)
+        self.check(SID, "pvc", columns=16)
 
     def test_bmg(self):
-        self.check(CURRENT, "bmg", columns=16)
+        self.check(SID, "bmg", columns=16)
 
     def test_ptl(self):
-        self.check(CURRENT, "ptl", columns=16)
+        self.check(SID, "ptl", columns=16)

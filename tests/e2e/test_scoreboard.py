@@ -9,10 +9,9 @@ import re
 import sys
 from dataclasses import dataclass
 
-from support import BUILD, ROOT, TestCase, compile_kernels, run
+from support import BUILD, ROOT, SID, TestCase, compile_kernels, run
 from test_footprints import ACC, oracle
 
-CURRENT = [ROOT / "scripts/current"]
 SOURCE = f"""
 #include "{ROOT}/scripts/benchmarks/suite.cl"
 kernel void no_arguments(void) {{}}
@@ -134,13 +133,13 @@ class CompiledCode(TestCase):
         self.check([], "pvc", "12p72", 64)
 
     def test_mtl(self):
-        self.check(CURRENT, "mtl", "12p71", 32)
+        self.check(SID, "mtl", "12p71", 32)
 
     def test_pvc(self):
-        self.check(CURRENT, "pvc", "12p72", 64)
+        self.check(SID, "pvc", "12p72", 64)
 
     def test_bmg(self):
-        self.check(CURRENT, "bmg", "2", 64)
+        self.check(SID, "bmg", "2", 64)
 
     def test_ptl(self):
-        self.check(CURRENT, "ptl", "3", 64)
+        self.check(SID, "ptl", "3", 64)

@@ -6,12 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from recording import RecordingCase
-from support import BUILD, ROOT, run, view, xeprobe
+from support import BUILD, SID, run, view, xeprobe
 
 HERE = Path(__file__).resolve().parent
 DPCPP = Path(os.environ["XEPROBE_DPCPP"])
 OUTPUT = BUILD / "tests" / "sycl"
-CURRENT = (ROOT / "scripts" / "current", "--")
 AHEAD_OF_TIME = ("-fsycl-targets=spir64_gen", "-Xs", "-device acm-g10,bmg")
 
 # Program: the launches of each kernel by how its readable name starts, and a line of C++ that they all run.
@@ -43,14 +42,14 @@ def build(name):
 def setUpModule():
     OUTPUT.mkdir(parents=True, exist_ok=True)
     # Only sid's ocloc knows both devices, and only the machine itself has C++ headers.
-    (OUTPUT / "ocloc").write_text(f'#!/bin/sh\nexec {shlex.join(map(str, CURRENT))} /usr/bin/ocloc "$@"\n')
+    (OUTPUT / "ocloc").write_text(f'#!/bin/sh\nexec {shlex.join(map(str, SID))} /usr/bin/ocloc "$@"\n')
     (OUTPUT / "ocloc").chmod(0o755)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(build, PROGRAMS))
 
 
 class Programs:
-    prefix = CURRENT
+    prefix = SID
 
     def check(self, name):
         kernels, line = PROGRAMS[name]
