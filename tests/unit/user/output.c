@@ -2,6 +2,7 @@
 /* Numbers, escaping and layout. test_report.py reads the same formats with Python's parsers. */
 #include <locale.h>
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 
 #include "decoder/names.h"
@@ -139,6 +140,29 @@ static void a_name_that_would_have_gigabytes_stays_a_symbol(void **state)
 	}
 }
 
+/* f(B<B<...B<A, A>...>>...): the search for the pack visits 2^34 parts, and prints nothing. */
+static void a_name_that_would_take_hours_stays_a_symbol(void **state)
+{
+	char symbol[512] = "_Z1fDp1BI1A", *end = strchr(symbol, 0);
+	sigset_t all, before, after;
+
+	(void)state;
+	for (const char *last = "0123456789ABCDEFGHIJKLMNOPQRSTUVWX"; *last; last++)
+		end += sprintf(end, "S_IS%c_S%c_E", *last, *last);
+	memcpy(end, "E", sizeof("E"));
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+	for (int i = 0; i < 10000; i++) {
+		XP_AUTO_FREE char *name = xp_readable_name(symbol);
+
+		assert_string_equal(name, symbol);
+	}
+	sigprocmask(SIG_SETMASK, &before, &after);
+	assert_true(sigismember(&after, SIGVTALRM));
+	assert_true(signal(SIGVTALRM, SIG_DFL) == SIG_DFL);
+	only_mangled_names_change(state);
+}
+
 /* Prints `repeats` times the same row, then another. The caller frees the result. */
 static char *print_table(enum xp_format format, int repeats, int err)
 {
@@ -213,6 +237,7 @@ int main(void)
 		cmocka_unit_test(a_long_name_loses_its_middle_in_whole_characters),
 		cmocka_unit_test(only_mangled_names_change),
 		cmocka_unit_test(a_name_that_would_have_gigabytes_stays_a_symbol),
+		cmocka_unit_test(a_name_that_would_take_hours_stays_a_symbol),
 		cmocka_unit_test(one_table_in_each_format),
 		cmocka_unit_test(a_column_that_first_has_a_value_late_is_not_lost),
 		cmocka_unit_test(json_that_failed_does_not_look_whole),
