@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import sqlite3
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from attaching import ITEMS, AttachCase, Program, expected_maps, maps_of, until
@@ -144,6 +146,27 @@ class Verbs(AttachCase):
         self.assertEqual(self.ask("kernel", "dump", program.pid, "instrumented", "-j").stdout,
                          run(XEPROBE, "binary", "dump", self.dir / "instrumented", "-k", "sizes__xp", "-j").stdout)
         self.assertIn("File exists", self.error("kernel", "dump", program.pid, "file", self.dir / "original", status=1))
+
+    def test_kernels_are_chosen_by_either_name_and_a_slow_one_stays_a_symbol(self):
+        slow = "_Z1fDp1BI1A" + "".join(f"S_IS{part}_S{part}_E" for part in "0123456789ABCDEFGHIJKLMNOPQRSTUVWX") + "E"
+        program = self.paced("immediate")
+        program.launch(1)
+        self.rows("kernel", "list")
+        self.stop_daemon()
+        with closing(sqlite3.connect(self.home / "state/state.db")) as db, db:
+            for symbol in slow, "_Z5saxpyfPf":
+                added = db.execute("INSERT INTO kernels (name) VALUES (?)", [symbol]).lastrowid
+                db.execute("INSERT INTO launch_sums (process_id, kernel_id, kind, launches) "
+                           "SELECT id, ?, 'kernel', 7 FROM processes", [added])
+        self.start_daemon()
+        self.assertEqual([(row["kernel"], row["symbol"], row["launches"]) for row in self.rows("kernel", "list")],
+                         [(slow, slow, 7), ("saxpy(float, float*)", "_Z5saxpyfPf", 7), ("sizes", "sizes", 1)])
+        for name in "saxpy*", "_Z5*", "saxpy(float, float*)":
+            self.assertRegex(self.ask("kernel", "show", program.pid, "name", name).stdout, r"\nsymbol +_Z5saxpyfPf\n")
+        self.assertIn("no agent has sent", self.error("kernel", "dump", program.pid, "name", "sax*", status=4))
+        for verb in "show", "dump":
+            self.assertIn("2 kernels of", self.error("kernel", verb, program.pid, "name", "s*", status=1))
+            self.assertIn("a kernel like x", self.error("kernel", verb, program.pid, "name", "x", status=4))
 
     def test_mistakes_are_named_and_leave_no_attachment(self):
         program = self.paced("immediate")

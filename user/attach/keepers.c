@@ -43,7 +43,6 @@ struct keepers {
 	XP_ARRAY(struct keeper) all;
 	XP_ARRAY(struct ticket) tickets; /* the oldest first */
 	int64_t tokens;
-	struct xp_report report; /* for readable() */
 };
 
 static struct keepers *keepers_of(const struct xp_run *run)
@@ -189,10 +188,10 @@ static int check_room(struct xp_call *call, int64_t process_id, struct xp_error 
 static int word_input(struct xp_call *call, int64_t process_id, struct xp_buffer *out,
 		      struct xp_error *error)
 {
+	struct xp_report report = { .store = call->run->store };
 	struct xp_value id = XP_INT(process_id);
 	struct xp_query query = xp_query_start(
-		&keepers_of(call->run)->report,
-		"SELECT start_ticks, pid, container FROM processes WHERE id = ?1", &id, 1);
+		&report, "SELECT start_ticks, pid, container FROM processes WHERE id = ?1", &id, 1);
 	size_t start = xp_record_begin(out, XP_KEEPER_TARGET);
 
 	if (xp_query_next(&query)) {
@@ -318,12 +317,9 @@ int xp_keepers_relay(struct xp_call *call, enum xp_keeper_verb verb, struct xp_e
 
 static int start(void *state, struct xp_run *run, pid_t child, struct xp_error *error)
 {
-	struct keepers *keepers = state;
-
-	(void)child;
-	keepers->report.store = run->store;
+	(void)state, (void)child, (void)error;
 	xp_mirror_open(run->store);
-	return xp_add_sql_functions(&keepers->report) ? xp_store_fail(run->store, error) : 0;
+	return 0;
 }
 
 static void expire(void *state, struct xp_run *run, int64_t process_id)

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* xeprobe kernel: the kernels that the daemon's processes have launched, and their code. */
+/*
+ * xeprobe kernel: the kernels that the daemon's processes have launched, and their code. The daemon
+ * knows only symbols. The client demangles and matches them, since a program chooses what that
+ * costs.
+ */
 #include <sqlite3.h>
 #include <string.h>
 
@@ -9,6 +13,7 @@
 #include "user/attach/answer.h"
 #include "user/attach/keepers.h"
 #include "user/binary/listing.h"
+#include "user/objects/client.h"
 
 /* `use` says whether text shows the details. */
 /* clang-format off */
@@ -35,90 +40,137 @@
 static const struct xp_column list_columns[] = { COLUMNS(XP_SHOW_IN_DATA), { 0 } };
 static const struct xp_column show_columns[] = { COLUMNS(XP_SHOW_IF_SET), { 0 } };
 
-/* ?1: the id of a process, or 0; ?2: a glob, or NULL. */
-#define CHOSEN_SUMS                                                                         \
-	"launch_sums JOIN visible ON visible.id = process_id JOIN kernels ON kernels.id = " \
-	"kernel_id "                                                                        \
-	"WHERE ?1 IN (0, process_id) AND launches AND (?2 ISNULL OR name_matches(?2, name)) "
+enum {
+	KERNEL = 3,
+	SYMBOL,
+	COLUMN_COUNT = XP_COUNT_OF(list_columns) - 1
+};
 
+/* ?1: the id of a process, or 0. */
+#define SUMS                                                   \
+	"launch_sums JOIN visible ON visible.id = process_id " \
+	"JOIN kernels ON kernels.id = kernel_id WHERE ?1 IN (0, process_id) AND launches "
+
+/* clang-format off */
 static const char sql[] =
-	"SELECT *, readable(name) AS kernel, name AS symbol, "
-	"       coalesce(own_code, their_code) AS code, coalesce(own_simd, their_simd) AS simd, "
-	"       coalesce(is_patched, 0) AS instrumented, "
-	"       " XP_IS_SIMULATED(
-		"sums.process_id") " AS simulated "
-				   "FROM (SELECT process_id, pid, comm, container, name, "
-				   "sum(launches) AS launches, "
-				   "             sum(timed_launches) AS timed_launches, "
-				   "sum(gpu_ns) AS gpu_ns, "
-				   "             group_concat(DISTINCT code) AS own_code, "
-				   "max(simd) AS own_simd "
-				   "      FROM " CHOSEN_SUMS "GROUP BY process_id, name) AS sums "
-				   "LEFT JOIN (SELECT process_id, name, max(instrumented) AS "
-				   "is_patched, "
-				   "                  max(reason) AS reason, sum(counted_launches) "
-				   "AS counted_launches, "
-				   "                  sum(threads) AS threads, sum(instructions) "
-				   "AS instructions, "
-				   "                  sum(lane_instructions) AS lane_instructions, "
-				   "                  group_concat(DISTINCT code) AS their_code, "
-				   "max(simd) AS their_simd "
-				   "           FROM attached_kernels GROUP BY process_id, name) "
-				   "USING (process_id, name) "
-				   "ORDER BY pid, process_id, name";
+	"SELECT *, NULL AS kernel, name AS symbol, coalesce(own_code, their_code) AS code, "
+	"       coalesce(own_simd, their_simd) AS simd, coalesce(is_patched, 0) AS instrumented, "
+	        XP_IS_SIMULATED("sums.process_id") " AS simulated "
+	"FROM (SELECT process_id, pid, comm, container, name, sum(launches) AS launches, "
+	"             sum(timed_launches) AS timed_launches, sum(gpu_ns) AS gpu_ns, "
+	"             group_concat(DISTINCT code) AS own_code, max(simd) AS own_simd "
+	"      FROM " SUMS "GROUP BY process_id, name) AS sums "
+	"LEFT JOIN (SELECT process_id, name, max(instrumented) AS is_patched, "
+	"                  max(reason) AS reason, sum(counted_launches) AS counted_launches, "
+	"                  sum(threads) AS threads, sum(instructions) AS instructions, "
+	"                  sum(lane_instructions) AS lane_instructions, "
+	"                  group_concat(DISTINCT code) AS their_code, max(simd) AS their_simd "
+	"           FROM attached_kernels GROUP BY process_id, name) USING (process_id, name) "
+	"ORDER BY pid, process_id, name";
+/* clang-format on */
 
-/* name_matches(glob, symbol) */
-static void name_matches(sqlite3_context *context, int count, sqlite3_value **arguments)
+static int send_records(struct xp_call *call, struct xp_buffer *records, struct xp_error *error)
 {
-	const char *glob = (const char *)sqlite3_value_text(arguments[0]);
-	const char *symbol = (const char *)sqlite3_value_text(arguments[1]);
+	int err = records->failed ? xp_fail_memory(error) : 0;
 
-	(void)count;
-	sqlite3_result_int(context, symbol && xp_name_matches(glob, symbol));
+	if (!err && records->count)
+		fwrite(records->items, 1, records->count, call->out);
+	xp_buffer_free(records);
+	return err;
 }
 
-static int start(void *state, struct xp_run *run, pid_t child, struct xp_error *error)
+static int give_rows(struct xp_call *call, enum xp_keeper_verb verb, struct xp_error *error)
 {
-	(void)state, (void)child;
-	if (sqlite3_create_function(xp_store_database(run->store), "name_matches", 2, SQLITE_UTF8,
-				    NULL, name_matches, NULL, NULL))
-		return xp_store_fail(run->store, error);
+	struct xp_report report = { .store = call->run->store };
+	struct xp_value row[COLUMN_COUNT], id = XP_INT(0);
+	struct xp_buffer records = { 0 };
+	struct xp_query query;
+	int err = xp_keepers_consult(call, verb, NULL, &id.integer, error);
+
+	if (err)
+		return err;
+	query = xp_query_start(&report, sql, &id, 1);
+	while (xp_query_next(&query)) {
+		for (size_t i = 0; i < COLUMN_COUNT; i++)
+			row[i] = xp_query_get(&query, list_columns[i].name);
+		xp_row_put(row, COLUMN_COUNT, &records);
+	}
+	err = send_records(call, &records, error);
+	return xp_query_end(&query, error) ?: err;
+}
+
+static int answer_rows(struct xp_call *call, struct xp_error *error)
+{
+	return give_rows(call, XP_KEEPER_REFRESH, error);
+}
+
+/* An older daemon prints the table itself. */
+static int check_rows(const struct xp_buffer *answer, struct xp_error *error)
+{
+	struct xp_reader stream = { .next = answer->items, .left = answer->count };
+	struct xp_value row[COLUMN_COUNT];
+
+	if (answer->count && !xp_row_next(&stream, row, COLUMN_COUNT))
+		return xp_fail(error, EPROTO, "the daemon is another build of xeprobe; restart it");
 	return 0;
 }
 
-static const struct xp_feature feature = { .name = "kernel verbs",
-					   .is_for_daemon = true,
-					   .start = start };
-XP_FEATURE(feature);
-
-static int check_one(struct xp_call *call, int64_t id, struct xp_error *error)
+/* The next that the keyword `name` lets through. */
+static bool next_row(const struct xp_question *question, struct xp_reader *stream,
+		     struct xp_value *row)
 {
-	const char *glob = xp_question_text(&call->question, "name");
-	pid_t pid = xp_question_number(&call->question, "pid");
-	int64_t count =
-		xp_store_write(call->run->store, "SELECT count(DISTINCT name) FROM " CHOSEN_SUMS,
-			       XP_INT(id), XP_TEXT(glob));
+	while (xp_row_next(stream, row, COLUMN_COUNT))
+		if (row[SYMBOL].text &&
+		    xp_name_matches(xp_question_text(question, "name"), row[SYMBOL].text))
+			return true;
+	return false;
+}
 
+/* The one kernel that is meant. Its symbol points into `answer`. */
+static int choose(const struct xp_question *question, const struct xp_buffer *answer,
+		  const char **symbol, struct xp_error *error)
+{
+	struct xp_reader stream = { .next = answer->items, .left = answer->count };
+	const char *glob = xp_question_text(question, "name");
+	pid_t pid = xp_question_number(question, "pid");
+	struct xp_value row[COLUMN_COUNT];
+	size_t count = 0;
+
+	for (; next_row(question, &stream, row); count++)
+		*symbol = row[SYMBOL].text;
 	if (!count)
 		return xp_fail(error, ESRCH, "process %d has not been seen to launch a kernel%s%s",
 			       pid, glob ? " like " : "", glob ?: "");
 	if (count > 1)
 		return xp_fail(error, EINVAL,
-			       "%lld kernels of process %d are meant; choose one with name GLOB",
-			       (long long)count, pid);
+			       "%zu kernels of process %d are meant; choose one with name GLOB",
+			       count, pid);
 	return 0;
 }
 
-static int answer_rows(struct xp_call *call, struct xp_error *error)
+static int print_rows(const struct xp_question *question, const struct xp_buffer *answer, FILE *out,
+		      struct xp_error *error)
 {
-	int64_t id;
-	int err = xp_keepers_consult(call, XP_KEEPER_REFRESH, NULL, &id, error);
+	struct xp_reader stream = { .next = answer->items, .left = answer->count };
+	struct xp_value row[COLUMN_COUNT];
+	struct xp_table *table;
+	const char *symbol;
+	int err = check_rows(answer, error);
 
-	if (!err && call->question.verb->has_one_row)
-		err = check_one(call, id, error);
-	return err
-		       ?: xp_call_table(call, error, sql, XP_INT(id),
-					XP_TEXT(xp_question_text(&call->question, "name")));
+	if (!err && question->verb->has_one_row)
+		err = choose(question, answer, &symbol, error);
+	if (err)
+		return err;
+	table = xp_table_begin(out, xp_question_format(question), "kernel",
+			       question->verb->columns);
+	while (!err && next_row(question, &stream, row)) {
+		XP_AUTO_FREE char *name = xp_readable_name(row[SYMBOL].text);
+
+		row[KERNEL] = XP_TEXT(name);
+		xp_table_row(table, row);
+		err = name ? 0 : xp_fail_memory(error);
+	}
+	return xp_table_end(table, err, error);
 }
 
 static const struct xp_verb list = {
@@ -128,6 +180,7 @@ static const struct xp_verb list = {
 	.keywords = (const struct xp_keyword[]){ XP_PID_KEYWORD(0), { "name", "GLOB", 0 }, { 0 } },
 	.columns = list_columns,
 	.answer = answer_rows,
+	.print = print_rows,
 };
 XP_VERB(list);
 
@@ -141,75 +194,68 @@ static const struct xp_verb show = {
 	.columns = show_columns,
 	.has_one_row = true,
 	.answer = answer_rows,
+	.print = print_rows,
 };
 XP_VERB(show);
 
-/* -ENOENT if the daemon has not got the module. */
-static int give_own_module(struct xp_call *call, struct xp_value id, struct xp_value glob,
+static int give_own_module(struct xp_call *call, struct xp_value id, struct xp_value symbol,
 			   struct xp_error *error)
 {
 	struct xp_report report = { .store = call->run->store };
-	struct xp_value values[] = { id, glob };
-	struct xp_query query = xp_query_start(
-		&report,
-		"SELECT binary FROM modules WHERE id = (SELECT max(module_id) FROM " CHOSEN_SUMS
-		") AND binary NOT NULL",
-		values, XP_COUNT_OF(values));
+	struct xp_value values[] = { id, symbol };
+	struct xp_query query =
+		xp_query_start(&report,
+			       "SELECT binary FROM modules WHERE binary NOT NULL "
+			       "AND id = (SELECT max(module_id) FROM " SUMS "AND name = ?2)",
+			       values, XP_COUNT_OF(values));
 	struct xp_buffer record = { 0 };
-	int err = -ENOENT;
+	int err;
 
 	if (xp_query_next(&query)) {
 		const void *binary = sqlite3_column_blob(query.statement, 0);
 
 		xp_record_put(&record, XP_KEEPER_BINARY, binary,
 			      sqlite3_column_bytes(query.statement, 0));
-		err = record.failed ? xp_fail_memory(error) : 0;
+		err = send_records(call, &record, error);
+	} else {
+		err = xp_fail(error, ESRCH, "no agent has sent the code of that kernel");
 	}
-	if (!err)
-		fwrite(record.items, 1, record.count, call->out);
-	xp_buffer_free(&record);
 	return xp_query_end(&query, error) ?: err;
 }
 
 static int ask_for_module(struct xp_call *call, int64_t id, struct xp_error *error)
 {
 	bool is_patched = xp_question_text(&call->question, "instrumented");
-	struct xp_value glob = XP_TEXT(xp_question_text(&call->question, "name"));
+	struct xp_value symbol = XP_TEXT(call->question.payload.items);
 	int64_t module_id =
 		xp_store_write(call->run->store,
-			       "SELECT max(module_id) FROM attached_kernels WHERE process_id = ?1 "
-			       "AND (?2 ISNULL OR name_matches(?2, name)) AND instrumented >= ?3",
-			       XP_INT(id), glob, XP_INT(is_patched));
+			       "SELECT max(module_id) FROM attached_kernels "
+			       "WHERE process_id = ? AND name = ? AND instrumented >= ?",
+			       XP_INT(id), symbol, XP_INT(is_patched));
 	struct xp_keeper_request request = { is_patched ? XP_KEEPER_GIVE_PATCHED
 							: XP_KEEPER_GIVE_ORIGINAL,
 					     (int32_t)module_id };
-	int err;
 
 	if (module_id)
-		return xp_keepers_ask(call, id, request, error) ?: -EINPROGRESS;
+		return xp_keepers_ask(call, id, request, error);
 	if (is_patched)
 		return xp_fail(error, ESRCH, "that kernel is not instrumented");
-	err = give_own_module(call, XP_INT(id), glob, error);
-	return err == -ENOENT ? xp_fail(error, ESRCH, "no agent has sent the code of that kernel")
-			      : err;
+	return give_own_module(call, XP_INT(id), symbol, error);
 }
 
-static int name_kernel(struct xp_call *call, int64_t id, struct xp_error *error)
+/* It is asked twice: for the rows, and then with the chosen symbol as the payload. */
+static int answer_dump(struct xp_call *call, struct xp_error *error)
 {
-	struct xp_report report = { .store = call->run->store };
-	struct xp_value values[] = { XP_INT(id),
-				     XP_TEXT(xp_question_text(&call->question, "name")) };
-	struct xp_query query = xp_query_start(&report, "SELECT name FROM " CHOSEN_SUMS, values,
-					       XP_COUNT_OF(values));
-	struct xp_buffer record = { 0 };
+	int64_t id;
+	int err;
 
-	if (xp_query_next(&query))
-		xp_record_put(&record, XP_KEEPER_SYMBOL, xp_query_text(&query, 0),
-			      strlen(xp_query_text(&query, 0)) + 1);
-	if (record.count && !record.failed)
-		fwrite(record.items, 1, record.count, call->out);
-	xp_buffer_free(&record);
-	return xp_query_end(&query, error);
+	if (!call->question.payload.count)
+		return give_rows(call, XP_KEEPER_SUMMARISE, error);
+	err = xp_call_process(call, xp_question_number(&call->question, "pid"), XP_TO_SEE, &id,
+			      error);
+	if (!err && !call->tries)
+		err = ask_for_module(call, id, error);
+	return err ?: xp_keepers_await(call, call->out);
 }
 
 static int check_dump(const struct xp_question *question, struct xp_error *error)
@@ -219,25 +265,22 @@ static int check_dump(const struct xp_question *question, struct xp_error *error
 	return 0;
 }
 
-/* A summary comes first, and then, under a negative token, the module that it names. */
-static int answer_dump(struct xp_call *call, struct xp_error *error)
+static int prepare_dump(struct xp_question *question, struct xp_error *error)
 {
-	int64_t id;
-	int err = xp_keepers_consult(call, XP_KEEPER_SUMMARISE, call->token < 0 ? call->out : NULL,
-				     &id, error);
+	struct xp_buffer rows = { 0 };
+	const char *symbol = "";
+	int err = xp_question_ask(question, &rows, error) ?: check_rows(&rows, error);
 
-	err = err ?: check_one(call, id, error) ?: name_kernel(call, id, error);
-	if (err || call->token < 0)
-		return err;
-	call->token = -call->token;
-	return ask_for_module(call, id, error);
+	err = err ?: choose(question, &rows, &symbol, error);
+	xp_buffer_append(&question->payload, symbol, strlen(symbol) + 1);
+	xp_buffer_free(&rows);
+	return err;
 }
 
 static int print_dump(const struct xp_question *question, const struct xp_buffer *answer, FILE *out,
 		      struct xp_error *error)
 {
-	struct xp_reader binary = xp_answer_find(answer, XP_KEEPER_BINARY),
-			 symbol = xp_answer_find(answer, XP_KEEPER_SYMBOL);
+	struct xp_reader binary = xp_answer_find(answer, XP_KEEPER_BINARY);
 	const char *path = xp_question_text(question, "file");
 	int err = xp_answer_walk(question, answer, NULL, NULL, out, error);
 	struct xp_buffer name = { 0 };
@@ -249,7 +292,7 @@ static int print_dump(const struct xp_question *question, const struct xp_buffer
 		return xp_write_new_file(path, binary.next, binary.left, error)
 			       ? -EIO
 			       : xp_print_no_rows(question, out, error);
-	xp_buffer_printf(&name, "%s%s", xp_record_get_string(&symbol),
+	xp_buffer_printf(&name, "%s%s", question->payload.items,
 			 xp_question_text(question, "instrumented") ? XP_TWIN_SUFFIX : "");
 	err = name.failed ? xp_fail_memory(error)
 			  : xp_zebin_open(binary.next, binary.left, &zebin, error);
@@ -272,6 +315,7 @@ static const struct xp_verb dump = {
 						 { "file", "FILE", 0 },
 						 { 0 } },
 	.check = check_dump,
+	.prepare = prepare_dump,
 	.answer = answer_dump,
 	.print = print_dump,
 };

@@ -49,3 +49,41 @@ void xp_keeper_put_failure(struct xp_buffer *out, int err, const char *cause)
 	xp_record_put_string(out, cause);
 	xp_record_end(out, start);
 }
+
+void xp_row_put(const struct xp_value *values, size_t count, struct xp_buffer *out)
+{
+	size_t start = xp_record_begin(out, XP_KEEPER_ROW);
+
+	for (const struct xp_value *value = values; value < values + count; value++) {
+		xp_buffer_append(out, &(uint8_t){ value->kind }, 1);
+		if (value->kind == XP_VALUE_INT)
+			xp_buffer_append(out, &value->integer, sizeof(value->integer));
+		else if (value->kind == XP_VALUE_REAL)
+			xp_buffer_append(out, &value->real, sizeof(value->real));
+		else if (value->kind == XP_VALUE_TEXT)
+			xp_record_put_string(out, value->text);
+	}
+	xp_record_end(out, start);
+}
+
+bool xp_row_next(struct xp_reader *stream, struct xp_value *values, size_t count)
+{
+	struct xp_reader record;
+	uint32_t type;
+
+	if (!xp_record_next(stream, &type, &record) || type != XP_KEEPER_ROW)
+		return false;
+	for (struct xp_value *value = values; value < values + count; value++) {
+		uint8_t kind;
+
+		xp_record_get(&record, &kind, 1);
+		*value = (struct xp_value){ .kind = kind <= XP_VALUE_TEXT ? kind : XP_VALUE_NULL };
+		if (kind == XP_VALUE_INT)
+			xp_record_get(&record, &value->integer, sizeof(value->integer));
+		else if (kind == XP_VALUE_REAL)
+			xp_record_get(&record, &value->real, sizeof(value->real));
+		else if (kind == XP_VALUE_TEXT)
+			value->text = xp_record_get_string(&record);
+	}
+	return !record.failed;
+}

@@ -13,6 +13,7 @@
 
 #include "common/error.h"
 #include "common/record.h"
+#include "user/store/value.h"
 
 /* The name under which xeprobe's executable becomes a keeper. */
 #define XP_KEEPER_NAME "xeprobe-keeper"
@@ -33,8 +34,8 @@ enum xp_keeper_record {
 	XP_KEEPER_SCRIPT,    /* whose probes the next recording has */
 	XP_KEEPER_RECORDING, /* an SQLite file */
 	XP_KEEPER_BINARY,
-	XP_KEEPER_SYMBOL, /* of the kernel that is meant in it */
-	XP_KEEPER_TABLE,  /* empty; what follows it is no record, but the text to print */
+	XP_KEEPER_ROW,	 /* from the daemon, of a table that the client prints */
+	XP_KEEPER_TABLE, /* empty; what follows it is no record, but the text to print */
 };
 
 /* Then two strings: the folder of the machine's socket, and the process's container or "". */
@@ -94,3 +95,7 @@ struct xp_keeper_failure {
 
 /* Appends a whole record. */
 void xp_keeper_put_failure(struct xp_buffer *out, int err, const char *cause);
+
+/* Rows without blobs. One that is taken off `stream` points into it. */
+void xp_row_put(const struct xp_value *values, size_t count, struct xp_buffer *out);
+bool xp_row_next(struct xp_reader *stream, struct xp_value *values, size_t count);

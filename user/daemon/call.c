@@ -33,10 +33,8 @@ int xp_call_table_values(struct xp_call *call, struct xp_error *error, const cha
 {
 	const struct xp_verb *verb = call->question.verb;
 	struct xp_report report = { .out = call->out, .store = call->run->store };
-	enum xp_format format = call->question.format;
 	struct xp_query query = xp_query_start(&report, sql, values, count);
 
-	if (verb->has_one_row && format == XP_FORMAT_TEXT)
-		format = XP_FORMAT_FIELDS;
-	return xp_query_print(&query, format, verb->object, verb->columns, error);
+	return xp_query_print(&query, xp_question_format(&call->question), verb->object,
+			      verb->columns, error);
 }

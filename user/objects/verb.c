@@ -166,3 +166,9 @@ int xp_question_number(const struct xp_question *question, const char *keyword)
 {
 	return read_number(xp_question_text(question, keyword) ?: "");
 }
+
+enum xp_format xp_question_format(const struct xp_question *question)
+{
+	return question->verb->has_one_row && question->format == XP_FORMAT_TEXT ? XP_FORMAT_FIELDS
+										 : question->format;
+}

@@ -66,6 +66,8 @@ struct xp_verb {
 const char *xp_question_text(const struct xp_question *question, const char *keyword);
 /* 0 if it was not given. */
 int xp_question_number(const struct xp_question *question, const char *keyword);
+/* In which the verb's table is printed. */
+enum xp_format xp_question_format(const struct xp_question *question);
 
 /* In the order of objects and names; NULL before the first and after the last. */
 const struct xp_verb *xp_verb_next(const struct xp_verb *previous);
