@@ -16,16 +16,16 @@
 /* Sources: IGA's iga.h, and igfxfmid.h, HWCaps.inc and the output of Intel's compiler. */
 /* clang-format off */
 static const struct xp_platform platforms[] = {
-	/* name  IGA      IGA's id   GRF flags thread id capabilities, free GRFs */
-	{ "tgl", "12p1",  0x1000000, 32, 2,    0x1ff7,   XE_LP, 0 },
-	{ "dg2", "12p71", 0x1000002, 32, 2,    0x3fb7,   XE_HPG | XP_CAP_FENCE_BEFORE_EOT, 0 },
-	{ "mtl", "12p71", 0x1000002, 32, 2,    0x3fb7,   XE_LPG, 0 },
-	{ "pvc", "12p72", 0x1000004, 64, 4,    0x7f37,   XE_HPC | XP_CAP_EARLY_SRC_WAIT |
-							 XP_CAP_NO_SEND_OVERLAP, 0 },
-	{ "bmg", "2",     0x2000000, 64, 4,    0x1ff77,  XE2, 0 },
-	{ "lnl", "2",     0x2000000, 64, 4,    0x1ff77,  XE2, 0 },
-	{ "ptl", "3",     0x3000000, 64, 4,    0x1ff77,  XE2 | XP_CAP_EOT_ANY_GRF |
-							 XP_CAP_KEEPS_R1, 96 },
+	/* name  IGA's id   GRF flags thread id capabilities, free GRFs */
+	{ "tgl", 0x1000000, 32, 2,    0x1ff7,   XE_LP, 0 },
+	{ "dg2", 0x1000002, 32, 2,    0x3fb7,   XE_HPG | XP_CAP_FENCE_BEFORE_EOT, 0 },
+	{ "mtl", 0x1000002, 32, 2,    0x3fb7,   XE_LPG, 0 },
+	{ "pvc", 0x1000004, 64, 4,    0x7f37,   XE_HPC | XP_CAP_EARLY_SRC_WAIT |
+						XP_CAP_NO_SEND_OVERLAP, 0 },
+	{ "bmg", 0x2000000, 64, 4,    0x1ff77,  XE2, 0 },
+	{ "lnl", 0x2000000, 64, 4,    0x1ff77,  XE2, 0 },
+	{ "ptl", 0x3000000, 64, 4,    0x1ff77,  XE2 | XP_CAP_EOT_ANY_GRF |
+						XP_CAP_KEEPS_R1, 96 },
 };
 
 /* The product families of a zebin's compatibility note, and whose instruction set each has. */

@@ -46,8 +46,7 @@ enum xp_capability {
 };
 
 struct xp_platform {
-	const char *name;     /* "dg2" */
-	const char *iga_name; /* as in iga64 -p= */
+	const char *name; /* "dg2" */
 	uint32_t iga_id;
 	uint32_t grf_bytes;
 	uint32_t flag_count;	 /* 32-bit flag registers */

@@ -137,7 +137,6 @@ enum xp_eu_operation_id { XP_EU_NO_OPERATION, XP_EU_OPERATIONS(XP_EU_OPERATION_E
 struct xp_eu_operation_forms {
 	xp_eu_step_function *one_lane;
 	xp_eu_step_function *many_lanes; /* in whole chunks of eight */
-	uint8_t result_bytes;
 };
 
 /* The steps that are built for each level of the host's instruction set. */

@@ -116,7 +116,7 @@ store(void *restrict dst, const void *restrict result, size_t size, u32 enabled)
 
 XP_EU_OPERATIONS(DEFINE)
 
-#define ROW(name, sources, R, ...) [XP_EU_##name] = { one_##name, many_##name, sizeof(R) },
+#define ROW(name, ...) [XP_EU_##name] = { one_##name, many_##name },
 const struct xp_eu_operation_forms XP_EU_AT_LEVEL(xp_eu_operations)[] = { XP_EU_OPERATIONS(ROW) };
 
 void XP_EU_AT_LEVEL(xp_eu_set_flags)(struct xp_eu_thread *thread, const struct xp_eu_step *step)
