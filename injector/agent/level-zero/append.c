@@ -84,6 +84,7 @@ static bool begin(ze_command_list_handle_t handle)
 		return false;
 	}
 	current.commands_before = current.list->commands.count;
+	current.list->appender = xp_thread_id();
 	return true;
 }
 
@@ -103,6 +104,8 @@ static void end(void)
 	if (current.list && current.list->is_immediate)
 		xp_ze_graph_sort_out(current.list, &current.call);
 	xp_ze_call_end(&current.call, end_ns, xp_ze_has_failed);
+	if (current.list)
+		current.list->appender = 0;
 	current.list = NULL;
 	current.replaced_event = NULL;
 	current.is_switch = false;

@@ -38,6 +38,7 @@ struct xp_ze_list {
 	bool is_immediate, is_synchronous;
 	bool is_stuck;	       /* a wait for its end has been given up */
 	uint32_t queue_number; /* of an immediate list */
+	unsigned int appender; /* the thread that is appending a kernel, copy or fill, or 0 */
 
 	/* Of a regular list. An immediate one holds commands only while a graph may take them. */
 	XP_ARRAY(struct xp_ze_command) commands;

@@ -33,7 +33,8 @@ static bool has_successor_ended(struct xp_ze_run *run)
 	while ((run = (struct xp_ze_run *)STAILQ_NEXT(&run->command.launch, in_stream)))
 		if (run->has_ended || run->trusts_event || run->command.save)
 			return xp_ze_run_poll(run);
-	if (xp_ze_list_is_capturing(list))
+	/* The runtime tidies a list whose end it finds, without a lock against an append. */
+	if (xp_ze_list_is_capturing(list) || (list->appender && list->appender != xp_thread_id()))
 		return false;
 	return !xp_ze.zeCommandListHostSynchronize ||
 	       xp_ze.zeCommandListHostSynchronize(xp_ze_list_handle(list), 0) !=
