@@ -24,17 +24,10 @@ add_executable(footprints tools/footprints.c)
 target_link_libraries(footprints xp-decoder)
 set_target_properties(footprints PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-add_library(sample_clblast MODULE tools/sample_clblast.c)
-set_target_properties(sample_clblast PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-add_library(save_source MODULE tools/save_source.c)
-set_target_properties(save_source PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-add_library(drift MODULE tools/drift.c)
-set_target_properties(drift PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-
-add_library(no_locks MODULE tools/no_locks.c)
-set_target_properties(no_locks PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+foreach(library drift no_locks sample_clblast save_source strict_layer)
+	add_library(${library} MODULE tools/${library}.c)
+	set_target_properties(${library} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endforeach()
 
 add_library(xp-shallow-bind OBJECT EXCLUDE_FROM_ALL tools/shallow_bind.c)
 

@@ -2,6 +2,7 @@
 """The agent under both APIs: exact counts, device times, and a program that notices nothing."""
 import collections
 import re
+import sys
 import tempfile
 import unittest
 from pathlib import Path
@@ -12,6 +13,7 @@ from support import BUILD, KERNELS, POCL_ONLY, PROGRAMS, SANITIZED, TestCase, co
 AGENT = BUILD / "libxeprobe-agent.so"
 SOURCE = KERNELS / "agent.cl"
 PER_LAUNCH = ("--per-launch",)
+STRICT = {"OPENCL_LAYERS": str(BUILD / "tests/libstrict_layer.so")}
 
 
 def setUpModule():
@@ -53,6 +55,13 @@ class Library(TestCase):
                "XEPROBE_SOCKET": f"xeprobe-test-{self.dir.name}"}
         done = run(*opencl("start", "once", source=ONE_KERNEL), env=env)
         self.assertEqual(done.stdout, "start: correct\nonce: correct\n")
+
+    @unittest.skipIf(SANITIZED, "Python lacks the sanitizer")
+    def test_refuses_a_loader_whose_table_is_too_short(self):
+        code = ("import ctypes as c, sys; print(c.CDLL(sys.argv[1]).clInitLayer("
+                "3, (c.c_void_p * 3)(), c.byref(c.c_uint()), c.byref(c.c_void_p())))")
+        done = run(sys.executable, "-c", code, AGENT, env={"XEPROBE_SOCKET": f"xeprobe-test-{self.dir.name}"})
+        self.assertEqual(done.stdout, "-30\n")  # CL_INVALID_VALUE
 
 
 class LevelZero(RecordingCase):
@@ -159,8 +168,25 @@ class OpenCL(RecordingCase):
         self.assert_exact(*opencl("start", "threads", "abandon"), launches=21)
 
     def test_kernels_that_are_made_and_launched_in_callbacks(self):
-        self.assert_exact(*opencl("start", "callbacks", source=ONE_KERNEL), launches=5, options=PER_LAUNCH)
-        self.assert_timed(self.launches())
+        for scenario, launches in (("callbacks", 5), ("destructor", 2)):
+            with self.subTest(scenario):
+                truth = self.assert_exact(*opencl("start", scenario, source=ONE_KERNEL), launches=launches,
+                                          options=PER_LAUNCH, env=STRICT)
+                self.assertEqual(list(map(figures, self.launches())), list(map(figures, truth)))
+                self.assert_timed(self.launches())
+
+    def test_a_launch_that_its_event_terminates_has_no_times_and_counts_nothing(self):
+        self.assert_exact(*opencl("start", "once", "terminated", source=ONE_KERNEL), launches=2)
+        self.assertEqual([row["gpu_end_ns"] is None for row in self.launches()], [False, True])
+
+    def test_a_refused_build_keeps_the_variables(self):
+        self.assert_exact(*opencl("start", "refused-build"), launches=2)
+
+    def test_a_kernel_that_is_made_in_the_callback_of_a_link(self):
+        self.assert_exact(*opencl("start", "link-callback"), launches=1)
+
+    def test_a_queue_whose_flags_are_given_twice(self):
+        self.assert_exact(*opencl("start", "flags-twice", "once", source=ONE_KERNEL), launches=1)
 
     def test_a_launch_by_group_count(self):
         self.assert_exact(*opencl("start", "by-group-count"), launches=1)

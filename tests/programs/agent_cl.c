@@ -411,6 +411,102 @@ static void callbacks(void)
 	check_buffer(chain.queue, buffer, ITEMS, 21);
 }
 
+static void launch_when_freed(cl_mem freed, void *data)
+{
+	struct chain *chain = data;
+
+	(void)freed;
+	launch(chain->queue, chain->kernel, ITEMS, NULL, NULL);
+	CHECK(clSetUserEventStatus(chain->done, CL_COMPLETE));
+}
+
+/* The second of two launches is made by a buffer's destructor, when the first has ended unseen. */
+static void destructor(void)
+{
+	struct chain chain = { make_queue(0), NULL, MADE(clCreateUserEvent(context, &result)), 0 };
+	cl_mem buffer = make_buffer(), doomed = make_buffer();
+	cl_int status = CL_QUEUED;
+	cl_event first;
+
+	chain.kernel = make_kernel("collatz", buffer, 31);
+	launch(chain.queue, make_kernel("collatz", buffer, 1), ITEMS, NULL, &first);
+	CHECK(clFlush(chain.queue));
+	while (status != CL_COMPLETE)
+		CHECK(clGetEventInfo(first, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
+				     &status, NULL));
+	CHECK(clSetMemObjectDestructorCallback(doomed, launch_when_freed, &chain));
+	CHECK(clReleaseMemObject(doomed));
+	CHECK(clWaitForEvents(1, &chain.done));
+	check_buffer(chain.queue, buffer, ITEMS, 31);
+}
+
+/* A launch that its event ends before it has begun. */
+static void terminated(void)
+{
+	cl_event gate = MADE(clCreateUserEvent(context, &result)), event;
+
+	launch(make_queue(0), make_kernel("collatz", make_buffer(), 1), ITEMS, gate, &event);
+	CHECK(clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
+	EXPECT(clWaitForEvents(1, &event) == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+}
+
+static uint32_t read_total(cl_kernel get_total)
+{
+	cl_command_queue queue = make_queue(0);
+	cl_mem buffer = make_buffer();
+	uint32_t total = 0;
+
+	CHECK(clSetKernelArg(get_total, 0, sizeof(buffer), &buffer));
+	CHECK(clSetKernelArg(get_total, 1, sizeof(total), &total));
+	launch(queue, get_total, ITEMS, NULL, NULL);
+	CHECK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof(total), &total, 0, NULL, NULL));
+	return total;
+}
+
+/* A build that does not begin leaves the variables as they are. */
+static void refused_build(void)
+{
+	cl_command_queue queue = make_queue(0);
+
+	launch(queue, make_kernel("add_total", NULL, 2), ITEMS, NULL, NULL);
+	CHECK(clFinish(queue));
+	EXPECT(clBuildProgram(program, 1, NULL, OPTIONS, NULL, NULL) == CL_INVALID_VALUE);
+	EXPECT(read_total(make_kernel("get_total", NULL, 0)) == FIRST_TOTAL + 2 * ITEMS);
+}
+
+static void make_when_linked(cl_program linked, void *kernel)
+{
+	*(_Atomic cl_kernel *)kernel = MADE(clCreateKernel(linked, "get_total", &result));
+}
+
+static void link_callback(void)
+{
+	cl_program object = unbuilt_program();
+	_Atomic cl_kernel kernel = NULL;
+
+	CHECK(clCompileProgram(object, 0, NULL, OPTIONS, 0, NULL, NULL, NULL, NULL));
+	CHECK(clReleaseProgram(program));
+	program = MADE(clLinkProgram(context, 0, NULL, NULL, 1, &object, make_when_linked,
+				     (void *)&kernel, &result));
+	while (!kernel)
+		usleep(1000);
+	EXPECT(read_total(kernel) == FIRST_TOTAL);
+}
+
+/* Prints what a queue is like that was given its flags twice. */
+static void flags_twice(void)
+{
+	cl_queue_properties properties[] = { CL_QUEUE_PROPERTIES,
+					     CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+					     CL_QUEUE_PROPERTIES, 0, 0 };
+	cl_command_queue queue =
+		clCreateCommandQueueWithProperties(context, device, properties, &result);
+	cl_command_queue_properties flags = 0;
+
+	clGetCommandQueueInfo(queue, CL_QUEUE_PROPERTIES, sizeof(flags), &flags, NULL);
+	printf("flags twice: %d, %#lx\n", result, flags);
+}
+
 static void *thread_main(void *first)
 {
 	for (int i = 0; i < 5; i++)
@@ -456,6 +552,11 @@ int main(int argc, char **argv)
 		{ "copies", copies },
 		{ "abandon", abandon },
 		{ "callbacks", callbacks },
+		{ "destructor", destructor },
+		{ "terminated", terminated },
+		{ "refused-build", refused_build },
+		{ "link-callback", link_callback },
+		{ "flags-twice", flags_twice },
 		{ "threads", threads },
 		{ "late", late },
 		{ "by-group-count", by_group_count },

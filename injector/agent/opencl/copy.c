@@ -18,7 +18,7 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 {
 	struct xp_cl_program *program = (struct xp_cl_program *)kernel->module;
 	struct copy *copy = kernel->copy;
-	cl_int result = CL_SUCCESS;
+	cl_int result;
 
 	if (!copy)
 		copy = kernel->copy =
@@ -26,13 +26,8 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 	if (!copy)
 		return xp_fail_memory(error);
 	copy->event = NULL;
-	if (!program->copy_queue)
-		program->copy_queue = xp_cl.clCreateCommandQueue(program->module.context,
-								 program->device, 0, &result);
-	if (!result)
-		result =
-			xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes,
-							 from, bytes, 0, NULL, &copy->event);
+	result = xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes, from,
+						  bytes, 0, NULL, &copy->event);
 	if (!result)
 		result = xp_cl.clFlush(program->copy_queue);
 	return result ? fail(result, error) : 0;
@@ -48,7 +43,7 @@ static int poll_copy(struct xp_kernel *kernel, const char **out, struct xp_error
 	if (!result && status > CL_COMPLETE)
 		return -EAGAIN;
 	/* This returns at once, and lets the runtime unpin the host memory. */
-	if (!result && !status)
+	if (!result && !status && !xp_cl_is_in_callback())
 		result = xp_cl.clWaitForEvents(1, &copy->event);
 	xp_cl.clReleaseEvent(copy->event);
 	copy->event = NULL;

@@ -145,6 +145,8 @@ XP_HOOK cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_di
 	/* Listed twice, the layer would call itself. */
 	if (hooks.clCreateKernel || !getenv(XP_AGENT_SOCKET_VARIABLE))
 		return CL_INVALID_OPERATION;
+	if (bytes <= offsetof(cl_icd_dispatch, clCloneKernel))
+		return CL_INVALID_VALUE;
 	memcpy(&xp_cl, target_dispatch, bytes);
 	keep_loaded(__builtin_return_address(0));
 	hooks = xp_cl;
@@ -152,6 +154,7 @@ XP_HOOK cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_di
 	hooks.clGetExtensionFunctionAddressForPlatform = get_platform_extension;
 	xp_cl_hook_programs(&hooks, &extension_hooks);
 	xp_cl_hook_kernels(&hooks);
+	xp_cl_hook_callbacks(&hooks);
 	xp_cl_hook_queues(&hooks, &extension_hooks);
 	xp_cl_hook_enqueues(&hooks, &extension_hooks);
 	xp_registry_for_each(slot, cl_watchers)

@@ -42,8 +42,12 @@ cl_int xp_cl_answer(const void *value, size_t size, size_t room, void *out, size
 /* Each file puts its hooks into the two tables. */
 void xp_cl_hook_programs(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
 void xp_cl_hook_kernels(cl_icd_dispatch *hooks);
+void xp_cl_hook_callbacks(cl_icd_dispatch *hooks);
 void xp_cl_hook_queues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
 void xp_cl_hook_enqueues(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
+
+/* Whether this thread is inside a callback in which OpenCL allows no wait and no new queue. */
+bool xp_cl_is_in_callback(void);
 
 /* How a feature watches more calls. It is asked only if the feature is on. Either may be NULL. */
 struct xp_cl_watcher {
@@ -62,8 +66,8 @@ struct xp_cl_program {
 	struct xp_key key;
 	cl_device_id device;
 	cl_program shadow;
-	cl_command_queue copy_queue;
-	char *argument_info;	      /* NULL if the runtime can be asked */
+	cl_command_queue copy_queue; /* made with the shadow: a callback may be the first to copy */
+	char *argument_info;	     /* NULL if the runtime can be asked */
 	_Atomic unsigned int kernels; /* that the program holds */
 };
 

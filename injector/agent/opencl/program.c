@@ -77,6 +77,9 @@ static void load_shadow(struct xp_cl_program *program, cl_program handle,
 	if (!result && module->counters_bytes)
 		result = xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(
 			program->device, program->shadow, XP_COUNTERS_SYMBOL, &size, &counters);
+	if (!result && module->counters_bytes)
+		program->copy_queue =
+			xp_cl.clCreateCommandQueue(module->context, program->device, 0, &result);
 	if (result)
 		xp_error_set(&module->failure, "the runtime refused the patched module: error %d",
 			     result);
@@ -145,8 +148,8 @@ struct xp_module *xp_cl_program_rebuild(struct xp_module *module)
 					 true);
 }
 
-/* Unless the program still has kernels. */
-static void forget(cl_program handle)
+/* Takes it out of the index, unless it still has kernels. */
+static struct xp_cl_program *take(cl_program handle)
 {
 	struct xp_cl_program *program;
 
@@ -157,6 +160,21 @@ static void forget(cl_program handle)
 	if (program)
 		xp_index_remove(&programs, &program->key);
 	xp_unlock();
+	return program;
+}
+
+static bool put_back(struct xp_cl_program *program)
+{
+	int err;
+
+	xp_lock();
+	err = xp_index_add(&programs, &program->key);
+	xp_unlock();
+	return !err;
+}
+
+static void release(struct xp_cl_program *program)
+{
 	if (!program)
 		return;
 	xp_module_release(&program->module);
@@ -175,8 +193,15 @@ cl_int xp_cl_program_release(cl_program handle)
 				       &references, NULL);
 	}
 	if (references == 1)
-		forget(handle);
+		release(take(handle));
 	return xp_cl.clReleaseProgram(handle);
+}
+
+/* These leave the program as it was, with its variables. */
+static bool is_refusal(cl_int result)
+{
+	return result == CL_INVALID_VALUE || result == CL_INVALID_DEVICE ||
+	       result == CL_INVALID_OPERATION;
 }
 
 /* Every program passes through here or link_program() before it can have kernels. */
@@ -184,21 +209,48 @@ static cl_int build_program(cl_program handle, cl_uint count, const cl_device_id
 			    const char *options, void (*notify)(cl_program, void *), void *data)
 {
 	XP_KEEP_ERRNO;
+	struct xp_cl_program *earlier = take(handle);
+	cl_int result = xp_cl.clBuildProgram(handle, count, devices, options, notify, data);
 
-	forget(handle);
-	return xp_cl.clBuildProgram(handle, count, devices, options, notify, data);
+	if (!earlier || !is_refusal(result) || !put_back(earlier))
+		release(earlier);
+	return result;
 }
 
-/* The handle may be that of an earlier program, whose end was not seen. */
+struct link {
+	void (*notify)(cl_program program, void *data);
+	void *data;
+};
+
+static void call_when_linked(cl_program handle, void *kept)
+{
+	struct link link = *(struct link *)kept;
+
+	free(kept);
+	release(take(handle));
+	link.notify(handle, link.data);
+}
+
+/*
+ * The handle may be that of an earlier program, whose end was not seen, and the callback may be the
+ * first to use it. Runtimes differ in whether a refused link calls back, so that keeps its memory.
+ */
 static cl_program link_program(cl_context context, cl_uint count, const cl_device_id *devices,
 			       const char *options, cl_uint input_count, const cl_program *inputs,
 			       void (*notify)(cl_program, void *), void *data, cl_int *result)
 {
 	XP_KEEP_ERRNO;
-	cl_program handle = xp_cl.clLinkProgram(context, count, devices, options, input_count,
-						inputs, notify, data, result);
+	struct link *link = notify ? malloc(sizeof(*link)) : NULL;
+	cl_program handle;
 
-	forget(handle);
+	if (link) {
+		*link = (struct link){ notify, data };
+		return xp_cl.clLinkProgram(context, count, devices, options, input_count, inputs,
+					   call_when_linked, link, result);
+	}
+	handle = xp_cl.clLinkProgram(context, count, devices, options, input_count, inputs, notify,
+				     data, result);
+	release(take(handle));
 	return handle;
 }
 

@@ -88,7 +88,7 @@ static cl_command_queue create_through(clCreateCommandQueueWithPropertiesKHR_fn 
 	XP_KEEP_ERRNO;
 	cl_queue_properties changed[64] = { CL_QUEUE_PROPERTIES };
 	cl_command_queue handle = NULL;
-	size_t given = 0, count = 2;
+	size_t given = 0, count = 2, flag_words = 0;
 
 	for (; properties && properties[given] && count + 2 < XP_COUNT_OF(changed); given += 2) {
 		size_t at = properties[given] == CL_QUEUE_PROPERTIES ? 0 : count;
@@ -96,8 +96,10 @@ static cl_command_queue create_through(clCreateCommandQueueWithPropertiesKHR_fn 
 		changed[at] = properties[given];
 		changed[at + 1] = properties[given + 1];
 		count += at ? 2 : 0;
+		flag_words += !at;
 	}
-	if ((!properties || !properties[given]) && lacks_profiling(changed[1])) {
+	/* What flags that are given twice mean is the runtime's to say. */
+	if ((!properties || !properties[given]) && flag_words <= 1 && lacks_profiling(changed[1])) {
 		changed[1] |= CL_QUEUE_PROFILING_ENABLE;
 		handle = create(context, device, changed, result);
 	}
