@@ -100,6 +100,16 @@ class Plugins(ProbingCase):
         self.prefix = self.device = ()
         self.assertIn("name an opcode", self.use("", status=125).stderr)
 
+    def test_the_file_that_an_argument_names_is_in_the_caches_key(self):
+        self.build(EVERYWHERE)
+        entries = []
+        for text in "1", "1", "2":
+            (self.dir / "n=1").write_text(text)
+            self.record("true", options=("--plugin", "my plugin.so", "--plugin-arg", "n=1"), cwd=self.dir,
+                        env={"XEPROBE_CACHE": str(self.dir / "cache")})
+            entries.append(len(list(self.dir.glob("cache/rewrites/*"))))
+        self.assertEqual(entries, [1, 1, 2])
+
     def test_every_kind_of_place_and_of_failure(self):
         self.build(EVERYWHERE)
         done = self.use("")

@@ -215,6 +215,14 @@ class Cache(Case):
         os.utime(self.dir / "xeprobe-worker", (1, 1))
         self.assertTrue(self.has_worked())
 
+    def test_a_probe_follows_its_header(self):
+        (self.dir / "probe.cl").write_text('#include <xeprobe/probe.h>\n # include "step.h"\nXP_ARRAY(uint, n, 1);\n'
+                                           'XP_THREAD_PROBE("entry") void enter(void) { atomic_add(n, STEP); }\n')
+        for step in 1, 2:
+            (self.dir / "step.h").write_text(f"#define STEP {step}\n")
+            threads = self.count("--probe", "probe.cl", cwd=self.dir)["threads"]
+            self.assertEqual([row["value"] for row in view(self.recording, "maps")], [step * threads])
+
     def test_a_damaged_entry_is_made_again(self):
         self.has_worked()
         (entry,) = self.entries()

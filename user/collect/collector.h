@@ -19,7 +19,8 @@ struct xp_collect_options {
 	bool per_launch;
 	/* Of an attachment, as in common/attach.h: it serves the target's pid alone. Else NULL. */
 	const char *own_socket;
-	bool shuns_cache; /* its speed would tell one tenant what another has built */
+	/* Its speed would tell one tenant what another has built, or a probe includes a file. */
+	bool shuns_cache;
 	bool is_daemon;
 	bool spares_loaders;	      /* from uprobes */
 	const char *socket_directory; /* the daemon's, for the agents; an absolute path */

@@ -4,6 +4,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/file.h"
 
@@ -22,10 +23,11 @@ static bool takes_mere_text(const char *option)
 	return !strcmp(option, "--probe-name") || !strcmp(option, "--kernels");
 }
 
-/* A word, or what follows its "=", may name a file that the worker reads. */
+/* A word, or else what follows its "=", may name a file that the worker reads. */
 static void add_argument(struct xp_buffer *key, const char *word)
 {
-	const char *equals = strchr(word, '='), *path = equals && *word != '/' ? equals + 1 : word;
+	const char *equals = strchr(word, '=');
+	const char *path = equals && access(word, F_OK) ? equals + 1 : word;
 	struct xp_error ignored;
 	struct stat status;
 	bool is_file = !stat(path, &status) && S_ISREG(status.st_mode);

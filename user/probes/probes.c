@@ -9,6 +9,7 @@
 #include "common/text.h"
 #include "user/probes/probes-private.h"
 
+#define OWN_HEADERS "<xeprobe/"
 #define RING_MIN_BYTES 64
 #define RING_MAX_BYTES (1u << 30)
 
@@ -25,8 +26,24 @@ static const struct xp_option options[] = {
 	{ 0 },
 };
 
+/* Also where that is in a comment, which only costs time. */
+static bool includes_others(const char *text)
+{
+	while ((text = strchr(text, '#'))) {
+		text += 1 + strspn(text + 1, " \t");
+		if (strncmp(text, "include", strlen("include")) != 0)
+			continue;
+		text += strlen("include");
+		text += strspn(text, " \t");
+		if (strncmp(text, OWN_HEADERS, strlen(OWN_HEADERS)) != 0)
+			return true;
+	}
+	return false;
+}
+
 /* Without a byte order mark, and with the line ends of Unix. */
-static int load_text(struct xp_probe_file *file, const char *text, struct xp_error *error)
+static int load_text(struct xp_run *run, struct xp_probe_file *file, const char *text,
+		     struct xp_error *error)
 {
 	XP_AUTO_FREE char *clean = xp_zeroed(strlen(text) + 1, 1);
 	size_t size = 0;
@@ -36,6 +53,8 @@ static int load_text(struct xp_probe_file *file, const char *text, struct xp_err
 	for (text += xp_byte_order_mark_bytes(text); *text; text++)
 		if (text[0] != '\r' || text[1] != '\n')
 			clean[size++] = *text == '\r' ? '\n' : *text;
+	/* Only the compiler knows which files those are, so no key could hold them. */
+	run->options->shuns_cache |= includes_others(clean);
 	file->fd = memfd_create("xeprobe-probe", MFD_CLOEXEC);
 	if (file->fd < 0)
 		return xp_fail_errno(error, "cannot make a file for the worker");
@@ -54,12 +73,12 @@ int xp_probe_file_read(const char *path, struct xp_buffer *text, struct xp_error
 }
 
 /* Once, so that all workers see the same text, and so that it may come from a pipe. */
-static int load_file(struct xp_probe_file *file, struct xp_error *error)
+static int load_file(struct xp_run *run, struct xp_probe_file *file, struct xp_error *error)
 {
 	struct xp_buffer text = { 0 };
 	int err = xp_probe_file_read(file->given.name, &text, error);
 
-	err = err ?: load_text(file, text.items ?: "", error);
+	err = err ?: load_text(run, file, text.items ?: "", error);
 	xp_buffer_free(&text);
 	return err;
 }
@@ -73,7 +92,7 @@ int xp_probes_add(struct xp_run *run, const struct xp_probe_text *text, struct x
 	*file = (struct xp_probe_file){ .given = *text, .fd = -1 };
 	if (!text->tool)
 		run->options->tools |= XP_TOOL_PROBES;
-	return text->text ? load_text(file, text->text, error) : 0;
+	return text->text ? load_text(run, file, text->text, error) : 0;
 }
 
 static int parse_ring_size(struct xp_probes *probes, const char *argument, struct xp_error *error)
@@ -132,7 +151,7 @@ static int prepare(void *state, struct xp_run *run, struct xp_error *error)
 		err = add_arguments(run, "--ring-bytes", probes->ring_bytes, error);
 	xp_array_for_each(file, &probes->files) {
 		if (!err && file->fd < 0)
-			err = load_file(file, error);
+			err = load_file(run, file, error);
 		err = err ?: add_arguments(run, "--probe-name", file->given.name, error);
 		err = err ?: add_arguments(run, "--probe", file->path, error);
 	}
