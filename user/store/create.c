@@ -27,6 +27,21 @@ static int create_new(const char *path)
 	return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 }
 
+/* A database that was cut off in a commit is whole only together with these. */
+static const char *const suffixes[] = { "-journal", "-wal", "-shm" };
+
+static bool has_journal(const char *path)
+{
+	for (size_t i = 0; i < XP_COUNT_OF(suffixes); i++) {
+		char journal[PATH_MAX + 16];
+
+		snprintf(journal, sizeof(journal), "%s%s", path, suffixes[i]);
+		if (!access(journal, F_OK))
+			return true;
+	}
+	return false;
+}
+
 /* Takes the first of PATH.1, PATH.2, ... that is free, by making an empty file of that name. */
 static int reserve_copy(const char *path, char copy[PATH_MAX], struct xp_error *error)
 {
@@ -35,6 +50,9 @@ static int reserve_copy(const char *path, char copy[PATH_MAX], struct xp_error *
 
 		if (snprintf(copy, PATH_MAX, "%s.%u", path, n) >= PATH_MAX)
 			return xp_fail(error, ENAMETOOLONG, "the path is too long: %s", path);
+		/* SQLite would play the journal of a deleted file back into this one. */
+		if (has_journal(copy))
+			continue;
 		fd = create_new(copy);
 		if (fd >= 0) {
 			close(fd);
@@ -46,11 +64,8 @@ static int reserve_copy(const char *path, char copy[PATH_MAX], struct xp_error *
 	}
 }
 
-/* A database that was cut off in a commit is whole only together with these. */
 static int move_journals(const char *path, const char *copy, struct xp_error *error)
 {
-	static const char *const suffixes[] = { "-journal", "-wal", "-shm" };
-
 	for (size_t i = 0; i < XP_COUNT_OF(suffixes); i++) {
 		char from[PATH_MAX + 16], to[PATH_MAX + 16];
 

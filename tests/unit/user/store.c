@@ -122,6 +122,16 @@ static void a_journal_is_kept_with_its_recording(void **state)
 	assert_int_equal(count_notes(PATH), 1);
 }
 
+static void a_journal_that_was_left_behind_spoils_no_other_recording(void **state)
+{
+	(void)state;
+	record_and_be_killed();
+	record_notes(PATH, PATH ".1", 20);
+	assert_int_equal(unlink(PATH ".1"), 0);
+	record_notes(PATH, PATH ".2", 1);
+	assert_int_equal(count_notes(PATH ".2"), 20);
+}
+
 static void a_recording_in_progress_can_be_read_but_not_replaced(void **state)
 {
 	struct xp_store *writer = create(PATH, ""), *other;
@@ -220,6 +230,7 @@ int main(void)
 		TEST(every_earlier_recording_is_kept),
 		TEST(a_killed_writer_leaves_its_last_commit),
 		TEST(a_journal_is_kept_with_its_recording),
+		TEST(a_journal_that_was_left_behind_spoils_no_other_recording),
 		TEST(a_recording_in_progress_can_be_read_but_not_replaced),
 		TEST(only_files_are_replaced),
 		TEST(names_that_sqlite_gives_a_meaning_are_files),
