@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The command table, help and usage errors."""
 import re
+import shutil
 
-from support import TestCase, xeprobe
+from support import ROOT, TestCase, xeprobe
 
 
 class Commands(TestCase):
@@ -21,5 +22,10 @@ class Commands(TestCase):
         self.assertIn("no option --loud", xeprobe("version", "--loud", status=2).stderr)
         self.assertIn("no option -x", xeprobe("version", "-x", status=2).stderr)
 
+    def test_a_suggested_command_can_be_pasted(self):
+        shutil.copy(ROOT / "tests/recordings/1.db", self.dir / "my run.db")
+        self.assertIn("`xeprobe report VIEW -i 'my run.db'`", xeprobe("report", "-i", "my run.db", cwd=self.dir).stdout)
+
     def test_a_terminal_escape_in_a_mistake_is_not_echoed(self):
-        self.assertNotIn("\x1b", xeprobe("\x1b[2J", status=2).stderr)
+        for typed, shown in ("\x1b[2J", r"\x1b[2J"), ("\x9b2J", r"\u009b2J"), ("\udc9b2J", r"\x9b2J"), ("é\u202e", r"é\u202e"):
+            self.assertIn(f"no command '{shown}'", xeprobe(typed, status=2).stderr)

@@ -14,24 +14,16 @@ XP_REGISTRY(commands, struct xp_command);
 
 static void (*print_failure)(int status, const char *text);
 
-static void say(const char *format, va_list args)
-{
-	char text[2 * sizeof(struct xp_error)];
-
-	vsnprintf(text, sizeof(text), format, args);
-	for (char *c = text; *c; c++)
-		if (iscntrl((unsigned char)*c))
-			*c = '?';
-	fprintf(stderr, "xeprobe: %s\n", text);
-}
-
 void xp_say(const char *format, ...)
 {
+	struct xp_buffer text = { 0 };
 	va_list args;
 
 	va_start(args, format);
-	say(format, args);
+	xp_buffer_vprintf(&text, format, args);
 	va_end(args);
+	xp_print_line(stderr, "xeprobe: %s", text.failed ? "out of memory" : text.items);
+	xp_buffer_free(&text);
 }
 
 void xp_redirect_failures(void (*print)(int status, const char *text))

@@ -2,6 +2,7 @@
 /* What a bare `xeprobe report` shows: one screen as text, and one row of totals otherwise. */
 #include <string.h>
 
+#include "user/output/escape.h"
 #include "user/views/totals.h"
 #include "user/views/verdict.h"
 
@@ -250,14 +251,18 @@ static int print_section(struct xp_report *report, size_t index, struct xp_error
 static int print_next_steps(struct xp_report *report, struct xp_error *error)
 {
 	struct xp_query query = xp_query_start(report, next_sql, NULL, 0);
-	bool is_default = !strcmp(report->path, XP_STORE_DEFAULT_PATH);
+	struct xp_buffer input = { 0 };
 
+	if (strcmp(report->path, XP_STORE_DEFAULT_PATH) != 0) {
+		xp_buffer_printf(&input, " -i ");
+		xp_escape_shell(&input, report->path);
+	}
 	if (xp_query_next(&query)) {
 		fputc('\n', report->out);
-		xp_print_line(report->out, "More with `xeprobe report VIEW%s%s`: %s",
-			      is_default ? "" : " -i ", is_default ? "" : report->path,
-			      xp_query_text(&query, 0));
+		xp_print_line(report->out, "More with `xeprobe report VIEW%s`: %s",
+			      input.items ?: "", xp_query_text(&query, 0));
 	}
+	xp_buffer_free(&input);
 	return xp_query_end(&query, error);
 }
 
