@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* xeprobe-ir: carries out `xeprobe ir`, whose arguments it gets. */
 #include <locale.h>
+#include <signal.h>
 
 #include "ir/verbs.h"
 #include "user/command/command.h"
@@ -19,6 +20,8 @@ int main(int argc, char **argv)
 	int err;
 
 	setlocale(LC_CTYPE, "");
+	/* A caller may have left it ignored, and then clang could not be waited for. */
+	signal(SIGCHLD, SIG_DFL);
 	if (xp_ir_parse_arguments(argc, argv, &request))
 		return XP_EXIT_USAGE;
 	err = (request.verb == XP_IR_SHOW ? xp_ir_show : xp_ir_similar)(&request, &error);

@@ -4,7 +4,7 @@ import random
 from array import array
 
 from ir_support import WEIGHTED, clang, intel_spirv, ir
-from support import KERNELS, TestCase, run, xeprobe
+from support import KERNELS, XEPROBE, TestCase, run, xeprobe
 
 
 def figures(file, *options, **choices):
@@ -43,6 +43,9 @@ class Input(TestCase):
         file = self.write("kernel void k(global TYPE *a) { *a = 1; }")
         self.assertEqual(ir("show", file, "--options", "-DTYPE=long")[0]["bytes"], 8)
         self.assert_refused(file, "unknown type name 'TYPE'")
+
+    def test_a_caller_may_ignore_sigchld(self):
+        self.assertIn("kernel nest", run("env", "--ignore-signal=CHLD", XEPROBE, "ir", "show", WEIGHTED).stdout)
 
     def test_intels_sub_group_functions(self):
         for call in "intel_sub_group_block_read(a)", "intel_sub_group_shuffle(*a, 1)":

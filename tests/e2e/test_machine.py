@@ -5,9 +5,10 @@ import os
 import shutil
 import subprocess
 import time
+import unittest
 from pathlib import Path
 
-from support import BUILD, KERNELS, PROGRAMS, TestCase, XEPROBE, compile_kernels, json_lines, run, xeprobe
+from support import BUILD, KERNELS, PROGRAMS, SANITIZED, TestCase, XEPROBE, compile_kernels, json_lines, run, xeprobe
 
 AGENT = BUILD / "libxeprobe-agent.so"
 
@@ -47,6 +48,11 @@ class Environment(TestCase):
         done = run("sh", "-c", 'eval "$("$0" env)"; echo "$LD_PRELOAD $OPENCL_LAYERS"', program,
                    env={"LD_PRELOAD": "libm.so.6"})
         self.assertEqual((done.stdout, done.stderr), (f"libm.so.6:{agent} {agent}\n", ""))
+
+    @unittest.skipIf(SANITIZED, "the agent has brought another compiler's sanitizer")
+    def test_a_program_with_the_address_sanitizer_starts_in_that_shell(self):
+        run("gcc", "-fsanitize=address", "-no-pie", "-x", "c", "-", input="int main(void) { return 7; }", cwd=self.dir)
+        run("sh", "-c", 'eval "$("$0" env)"; ./a.out', XEPROBE, status=7, cwd=self.dir)
 
     def test_systemd_gets_its_specifiers_escaped(self):
         program, agent = self.copy("100%")

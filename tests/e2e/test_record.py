@@ -64,6 +64,12 @@ class Command(Case):
         probe = ("sh", "-c", "ls /proc/$$/fd; exec grep -E '^Sig(Blk|Ign)' /proc/self/status")
         self.assertEqual(self.record(*probe).stdout, self.simulate(*probe).stdout)
 
+    def test_keeps_an_ignored_sigchld_which_does_not_hold_up_a_worker(self):
+        ignoring, show = ("env", "--ignore-signal=CHLD"), ("grep", "^SigIgn", "/proc/self/status")
+        done = self.simulate(*ignoring, XEPROBE, "record", "-t", "latency", "-o", self.dir / "db", "--", *show,
+                             env={"XEPROBE_CACHE": "off"})
+        self.assertEqual(done.stdout, self.simulate(*ignoring, *show).stdout)
+
     def test_gets_signals_and_its_death_is_passed_on(self):
         collector = self.start("sh", "-c", "echo waiting; exec cat")
         collector.terminate()

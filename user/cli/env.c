@@ -21,19 +21,25 @@ struct variable {
 
 static const struct xp_command env;
 
+static void print_export(const struct variable *variable)
+{
+	struct xp_buffer value = { 0 };
+
+	xp_escape_shell(&value, variable->value);
+	printf("export %s=", variable->name);
+	if (variable->is_list)
+		printf("${%s:+\"$%s\":}", variable->name, variable->name);
+	printf("%s\n", value.failed ? "" : value.items);
+	xp_buffer_free(&value);
+}
+
 static void print_for_shell(const char *agent, const struct variable *variables)
 {
 	(void)agent;
-	for (const struct variable *next = variables; next->name; next++) {
-		struct xp_buffer value = { 0 };
-
-		xp_escape_shell(&value, next->value);
-		printf("export %s=", next->name);
-		if (next->is_list)
-			printf("${%s:+\"$%s\":}", next->name, next->name);
-		printf("%s\n", value.failed ? "" : value.items);
-		xp_buffer_free(&value);
-	}
+	for (const struct variable *next = variables; next->name; next++)
+		print_export(next);
+	/* The other forms cannot add to a list, and would replace the program's own options. */
+	print_export(&(struct variable){ "ASAN_OPTIONS", XP_ASAN_OPTION, true });
 }
 
 static void print_for_systemd(const char *agent, const struct variable *variables)

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -56,6 +55,10 @@ int xp_child_open(struct xp_child *child, char *const *command, struct xp_error 
 	int code = command[0] ? check_command(command[0]) : 0;
 
 	*child = (struct xp_child){ command, .agent_fd = -1, .signal_fd = -1, .gate_fd = -1 };
+	getrlimit(RLIMIT_NOFILE, &child->inherited_files);
+	/* While it is ignored, no worker can be waited for, and those of probes run early. */
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
+		  &child->inherited_on_child);
 	if (code)
 		return xp_fail(error, code == ENOENT ? ENOENT : EACCES, "cannot run %s: %s",
 			       command[0], strerror(code));
@@ -129,11 +132,10 @@ int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct x
 	    (set_variable(child, "IGC_EnableZEBinary", "", "1") ||
 	     set_variable(child, XP_AGENT_ZEBIN_VARIABLE, "", "1")))
 		return xp_fail_memory(error);
-	/* AddressSanitizer would refuse to start behind a preloaded library. */
 	if (set_variable(child, XP_AGENT_SOCKET_VARIABLE, "", socket_name) ||
 	    extend_variable(child, "LD_PRELOAD", agent) ||
 	    extend_variable(child, "OPENCL_LAYERS", agent) ||
-	    extend_variable(child, "ASAN_OPTIONS", "verify_asan_link_order=0"))
+	    extend_variable(child, "ASAN_OPTIONS", XP_ASAN_OPTION))
 		return xp_fail_memory(error);
 	return 0;
 }
@@ -148,6 +150,7 @@ __attribute__((noreturn)) static void become_command(const struct xp_child *chil
 	unsetenv(XP_UNTRUSTED_VARIABLE);
 	xp_array_for_each(variable, &child->variables)
 		putenv(*variable);
+	setrlimit(RLIMIT_NOFILE, &child->inherited_files);
 	sigaction(SIGCHLD, &child->inherited_on_child, NULL);
 	sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
 	execvp(child->command[0], child->command);
@@ -172,8 +175,6 @@ static int catch_signals(struct xp_child *child, struct xp_error *error)
 	sigaddset(&signals, SIGPIPE);
 	sigaddset(&signals, SIGXFSZ);
 	sigprocmask(SIG_BLOCK, &signals, &child->inherited_mask);
-	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL },
-		  &child->inherited_on_child);
 	return 0;
 }
 

@@ -6,10 +6,14 @@
 #pragma once
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "common/array.h"
 #include "common/error.h"
 #include "user/record/witness.h"
+
+/* Without it, AddressSanitizer would refuse to start behind a preloaded library. */
+#define XP_ASAN_OPTION "verify_asan_link_order=0"
 
 struct xp_child {
 	char *const *command;
@@ -19,6 +23,7 @@ struct xp_child {
 	int spared_signal;	    /* one that is xeprobe's own, or 0 */
 	sigset_t inherited_mask;
 	struct sigaction inherited_on_child;
+	struct rlimit inherited_files;
 	struct xp_witness witness;
 	pid_t pid;
 	int gate_fd;
@@ -26,7 +31,10 @@ struct xp_child {
 	int wait_status;
 };
 
-/* Fails with -ENOENT or -EACCES, as exec would, if the command cannot be run. */
+/*
+ * Call it first: it notes what the command is to inherit. Fails with -ENOENT or -EACCES, as exec
+ * would, if the command cannot be run.
+ */
 int xp_child_open(struct xp_child *child, char *const *command, struct xp_error *error);
 /* A command that was never let go is ended. */
 void xp_child_close(struct xp_child *child);
