@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "user/accesses/shapes.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+
+#include "common/ranges.h"
+#include "user/command/numbers.h"
 
 #define MAX_SHAPES 256
 #define MAX_LINES (1u << 25)
@@ -20,22 +22,9 @@ static const struct {
 /* "64", "4K", "4kB" or "4 KiB", and the blanks around it. 0 if there is no such number. */
 static uint64_t take_number(const char **text)
 {
-	static const char units[] = "KMG";
-	const char *start = *text + strspn(*text, " "), *unit;
-	char *end;
-	uint64_t number = strtoull(start, &end, 10);
+	uint64_t number;
 
-	if (!isdigit((unsigned char)*start) || number > UINT32_MAX)
-		return 0;
-	end += strspn(end, " ");
-	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	if (unit) {
-		number <<= 10 * (unit - units + 1);
-		end += 1 + (end[1] == 'i');
-	}
-	end += toupper((unsigned char)*end) == 'B';
-	*text = end + strspn(end, " ");
-	return number;
+	return xp_take_number(text, UINT32_MAX, &number) ? number * xp_take_unit(text) : 0;
 }
 
 static int add_value(struct xp_cache_shapes *shapes, enum xp_cache_dimension dimension,

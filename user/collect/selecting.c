@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "user/collect/selecting.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "common/agent.h"
+#include "common/ranges.h"
 #include "common/selection.h"
 
 #define DEFAULT_SAMPLE_PERIOD "64"
@@ -28,28 +28,6 @@ struct selecting {
 	struct xp_selection selection;
 	const char *ranges; /* as the user gave them */
 };
-
-static const char *skip_blanks(const char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	return text;
-}
-
-/* 0 unless a number from 1 up starts there. */
-static uint64_t read_number(const char **text)
-{
-	const char *start = skip_blanks(*text);
-	long long number;
-	char *end;
-
-	if (!isdigit((unsigned char)*start))
-		return 0;
-	errno = 0;
-	number = strtoll(start, &end, 10);
-	*text = skip_blanks(end);
-	return errno ? 0 : number;
-}
 
 /* Keeps the ranges in order, and joins those that overlap. */
 static int add_range(struct xp_selection *selection, struct xp_launch_range range,
@@ -79,15 +57,11 @@ static int parse_ranges(struct xp_selection *selection, const char *list, struct
 	const char *text = list;
 
 	do {
-		struct xp_launch_range range = { .first = read_number(&text) };
+		struct xp_launch_range range;
 		int err;
 
-		range.last = range.first;
-		if (*text == '-') {
-			text = skip_blanks(text + 1);
-			range.last = *text && *text != ',' ? read_number(&text) : UINT64_MAX;
-		}
-		if (!range.first || range.last < range.first || (*text && *text != ','))
+		if (!xp_take_range(&text, INT64_MAX, &range.first, &range.last) || !range.first ||
+		    (*text && *text != ','))
 			return xp_fail(error, EINVAL,
 				       "'%s' is not a list of launches: they count from 1, as in "
 				       "1,5-9,100-",
@@ -115,8 +89,7 @@ static int parse(void *state, struct xp_run *run, int key, const char *argument,
 	if (selection->period && selection->is_sampled != (key == SAMPLE))
 		return xp_fail(error, EINVAL, "--every and --sample exclude each other");
 	selection->is_sampled = key == SAMPLE;
-	selection->period = read_number(&text);
-	if (!selection->period || *text)
+	if (!xp_take_number(&text, INT64_MAX, &selection->period) || !selection->period || *text)
 		return xp_fail(error, EINVAL, "'%s' is not a number of launches, from 1 up",
 			       argument);
 	return 0;

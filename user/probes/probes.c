@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The options for probes, and the files that workers get. */
-#include <ctype.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/file.h"
 #include "common/text.h"
+#include "user/command/numbers.h"
 #include "user/probes/probes-private.h"
 
 #define OWN_HEADERS "<xeprobe/"
@@ -97,19 +97,12 @@ int xp_probes_add(struct xp_run *run, const struct xp_probe_text *text, struct x
 
 static int parse_ring_size(struct xp_probes *probes, const char *argument, struct xp_error *error)
 {
-	static const char units[] = "KMG";
 	char *end;
 	double bytes = strtod(argument, &end);
-	const char *unit;
+	const char *rest = end;
 
-	end += strspn(end, " ");
-	unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
-	if (unit) {
-		bytes *= 1u << 10 * (unit - units + 1);
-		end += 1 + (tolower((unsigned char)end[1]) == 'i');
-	}
-	end += toupper((unsigned char)*end) == 'B';
-	if (*end || !(bytes >= RING_MIN_BYTES && bytes <= RING_MAX_BYTES))
+	bytes *= (double)xp_take_unit(&rest);
+	if (*rest || !(bytes >= RING_MIN_BYTES && bytes <= RING_MAX_BYTES))
 		return xp_fail(error, EINVAL, "--ring-size takes a size from %d to 1G, not '%s'",
 			       RING_MIN_BYTES, argument);
 	snprintf(probes->ring_bytes, sizeof(probes->ring_bytes), "%u",

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "user/record/job.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "common/ranges.h"
 
 #define HOST_PATTERN "%{host}"
 #define RANK_PATTERN "%{rank}"
@@ -13,28 +14,14 @@
 static const char *const rank_variables[] = { "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
 					      "PALS_RANKID", "SLURM_PROCID" };
 
-/* Takes a number and the blanks around it. -1 if there is none. */
-static int take_rank(const char **text)
-{
-	const char *start = *text + strspn(*text, " ");
-	char *end;
-	long rank;
-
-	if (!isdigit((unsigned char)*start))
-		return -1;
-	rank = strtol(start, &end, 10);
-	*text = end + strspn(end, " ");
-	return rank <= INT_MAX ? (int)rank : -1;
-}
-
 int xp_job_rank(void)
 {
 	for (size_t i = 0; i < XP_COUNT_OF(rank_variables); i++) {
 		const char *text = getenv(rank_variables[i]) ?: "";
-		int rank = take_rank(&text);
+		uint64_t rank;
 
-		if (rank >= 0 && !*text)
-			return rank;
+		if (xp_take_number(&text, INT_MAX, &rank) && !*text)
+			return (int)rank;
 	}
 	return -1;
 }
@@ -75,16 +62,12 @@ int xp_job_is_chosen(const char *list, bool *out, struct xp_error *error)
 
 	*out = false;
 	do {
-		int first = take_rank(&next), last = first;
+		uint64_t first, last;
 
-		if (*next == '-') {
-			next += 1 + strspn(next + 1, " ");
-			last = *next && *next != ',' ? take_rank(&next) : INT_MAX;
-		}
-		if (first < 0 || last < first || (*next && *next != ','))
+		if (!xp_take_range(&next, INT_MAX, &first, &last) || (*next && *next != ','))
 			return xp_fail(error, EINVAL,
 				       "--ranks takes a list such as 0,4-7,100-, not '%s'", list);
-		*out |= first <= rank && rank <= last;
+		*out |= (int)first <= rank && rank <= (int)last;
 	} while (*next++);
 	return need_rank("--ranks", error);
 }
