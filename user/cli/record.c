@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* xeprobe record: writes what a command, or other processes, did on the GPU to a recording. */
-#include <string.h>
 #include <unistd.h>
 
-#include "common/privilege.h"
 #include "user/collect/feature.h"
 #include "user/command/command.h"
 #include "user/command/simulated.h"
 #include "user/record/aiming.h"
+#include "user/record/child.h"
 #include "user/record/job.h"
 #include "user/record/recorder.h"
 
@@ -91,15 +90,7 @@ static int parse(int argc, char **argv, struct request *request)
 /* A rank that is not chosen becomes its command, and has no xeprobe beside it. */
 static int run_unrecorded(char *const *command)
 {
-	int code;
-
-	if (!command[0])
-		return EXIT_SUCCESS;
-	unsetenv(XP_UNTRUSTED_VARIABLE);
-	execvp(command[0], command);
-	code = errno;
-	xp_say("cannot run %s: %s", command[0], strerror(code));
-	return code == ENOENT ? XP_EXIT_NOT_FOUND : XP_EXIT_CANNOT_RUN;
+	return command[0] ? xp_exec_command(command) : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)

@@ -34,17 +34,12 @@ struct walk {
 	int64_t map_id, process_id, records; /* of the ring so far */
 };
 
-static const char *text_of(const struct xp_query *query, const char *name)
-{
-	return xp_query_text(query, xp_query_place(query, name));
-}
-
 static struct xp_map_row read_row(const struct xp_query *query)
 {
 	struct xp_map_row row = {
-		.map = text_of(query, "map"),
-		.probe = text_of(query, "probe"),
-		.kind = text_of(query, "kind"),
+		.map = xp_query_get_text(query, "map"),
+		.probe = xp_query_get_text(query, "probe"),
+		.kind = xp_query_get_text(query, "kind"),
 		.pid = xp_query_get(query, "pid"),
 		.comm = xp_query_get(query, "comm"),
 		.container = xp_query_get(query, "container"),
@@ -62,13 +57,13 @@ static struct xp_map_row read_row(const struct xp_query *query)
 	};
 
 	row.key.is_unsigned = true;
-	row.value.is_unsigned = !strcmp(text_of(query, "type"), "unsigned");
+	row.value.is_unsigned = !strcmp(xp_query_get_text(query, "type"), "unsigned");
 	return row;
 }
 
 static bool visit_records(struct walk *walk, struct xp_map_row row, const char *bytes, size_t size)
 {
-	const char *fields = text_of(&walk->query, "fields"), *next = fields;
+	const char *fields = xp_query_get_text(&walk->query, "fields"), *next = fields;
 	int64_t width = xp_query_get(&walk->query, "width").integer, field = 0;
 	char name[128];
 

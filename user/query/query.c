@@ -105,6 +105,11 @@ const char *xp_query_text(const struct xp_query *query, int place)
 	return text ? text : "";
 }
 
+const char *xp_query_get_text(const struct xp_query *query, const char *name)
+{
+	return xp_query_text(query, xp_query_place(query, name));
+}
+
 int xp_query_print(struct xp_query *query, enum xp_format format, const char *view,
 		   const struct xp_column *columns, struct xp_error *error)
 {

@@ -61,6 +61,7 @@ struct xp_value xp_query_get(const struct xp_query *query, const char *name);
 
 /* "" for NULL. */
 const char *xp_query_text(const struct xp_query *query, int place);
+const char *xp_query_get_text(const struct xp_query *query, const char *name);
 
 /* Tells recorded() what the table `recording` now says. */
 int xp_report_read_tools(struct xp_report *report, struct xp_error *error);

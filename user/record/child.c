@@ -140,23 +140,29 @@ int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct x
 	return 0;
 }
 
+int xp_exec_command(char *const *command)
+{
+	int code;
+
+	unsetenv(XP_UNTRUSTED_VARIABLE);
+	execvp(command[0], command);
+	code = errno;
+	xp_say("cannot run %s: %s", command[0], strerror(code));
+	return code == ENOENT ? XP_EXIT_NOT_FOUND : XP_EXIT_CANNOT_RUN;
+}
+
 __attribute__((noreturn)) static void become_command(const struct xp_child *child, int gate_fd)
 {
 	char go;
-	int code;
 
 	if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) != 1)
 		_exit(XP_EXIT_OWN_FAILURE);
-	unsetenv(XP_UNTRUSTED_VARIABLE);
 	xp_array_for_each(variable, &child->variables)
 		putenv(*variable);
 	setrlimit(RLIMIT_NOFILE, &child->inherited_files);
 	sigaction(SIGCHLD, &child->inherited_on_child, NULL);
 	sigprocmask(SIG_SETMASK, &child->inherited_mask, NULL);
-	execvp(child->command[0], child->command);
-	code = errno;
-	xp_say("cannot run %s: %s", child->command[0], strerror(code));
-	_exit(code == ENOENT ? XP_EXIT_NOT_FOUND : XP_EXIT_CANNOT_RUN);
+	_exit(xp_exec_command(child->command));
 }
 
 static int catch_signals(struct xp_child *child, struct xp_error *error)

@@ -45,6 +45,9 @@ bool xp_compiler_needs_asking(void);
 /* Makes the command, and all that it starts, load the agent and report to that socket. */
 int xp_child_add_agent(struct xp_child *child, const char *socket_name, struct xp_error *error);
 
+/* Becomes the command. If it cannot, it says why and returns the exit status for that. */
+int xp_exec_command(char *const *command);
+
 /* Makes the process, which waits before its exec until it is let go. */
 int xp_child_fork(struct xp_child *child, struct xp_error *error);
 void xp_child_let_go(struct xp_child *child);

@@ -175,17 +175,6 @@ static int check_recording(struct xp_trial *trial, const char *path, struct xp_e
 	return err;
 }
 
-static int write_probe(const char *path, const char *text, struct xp_error *error)
-{
-	int fd = creat(path, S_IRUSR | S_IWUSR), err;
-
-	if (fd < 0)
-		return xp_fail_errno(error, "cannot make %s", path);
-	err = xp_write_all(fd, text, strlen(text), error);
-	close(fd);
-	return err;
-}
-
 static int record(struct xp_trial *trial, const char *program, const char *folder,
 		  struct xp_error *error)
 {
@@ -204,7 +193,7 @@ static int record(struct xp_trial *trial, const char *program, const char *folde
 	if (test->probe) {
 		*next++ = "--probe";
 		*next++ = probe;
-		err = write_probe(probe, test->probe, error);
+		err = xp_write_new_file(probe, test->probe, strlen(test->probe), error);
 	}
 	*next++ = "--";
 	*next++ = program;

@@ -89,8 +89,7 @@ static void enter_file(struct listing *listing, const struct xp_query *row, int6
 	leave_file(listing);
 	listing->source_id = source_id;
 	listing->text.count = 0;
-	xp_buffer_printf(&listing->text, "--- %s%s",
-			 xp_query_text(row, xp_query_place(row, "file")),
+	xp_buffer_printf(&listing->text, "--- %s%s", xp_query_get_text(row, "file"),
 			 has_text ? "" : " (not found while recording)");
 	put_remark(listing, BLANK, listing->text.items);
 }
@@ -121,8 +120,7 @@ static void put_instruction(struct listing *listing, const struct xp_query *row)
 	listing->text.count = 0;
 	xp_buffer_printf(&listing->text, "  | ");
 	xp_format_value(&listing->text, XP_COLUMN_OFFSET, xp_query_get(row, "pc"));
-	xp_buffer_printf(&listing->text, "  %s",
-			 xp_query_text(row, xp_query_place(row, "assembly")));
+	xp_buffer_printf(&listing->text, "  %s", xp_query_get_text(row, "assembly"));
 	put_counts(listing, row, BLANK, listing->text.items);
 }
 

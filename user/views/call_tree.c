@@ -50,19 +50,15 @@ static struct node *get_child(struct node *parent, const char *name, bool is_for
 	return child;
 }
 
-static const char *text_of(const struct xp_query *query, const char *column)
-{
-	return xp_query_text(query, xp_query_place(query, column));
-}
-
 static bool add_row(struct tree *tree, const struct xp_query *query)
 {
-	const char *frames = text_of(query, "frames"), *main = strstr(frames, "\nmain\n");
+	const char *frames = xp_query_get_text(query, "frames"), *main = strstr(frames, "\nmain\n");
 	struct xp_buffer lines = { 0 };
 	struct node *node = tree->root;
 
-	xp_buffer_printf(&lines, "%s (%s) %s\n%s", text_of(query, "comm"), text_of(query, "pid"),
-			 text_of(query, "container"), main ? main + 1 : frames);
+	xp_buffer_printf(&lines, "%s (%s) %s\n%s", xp_query_get_text(query, "comm"),
+			 xp_query_get_text(query, "pid"), xp_query_get_text(query, "container"),
+			 main ? main + 1 : frames);
 	for (char *rest = lines.items, *name; (name = strsep(&rest, "\n"));)
 		node = get_child(node, name, !rest);
 	if (lines.failed)

@@ -65,7 +65,7 @@ static const char *text(const struct xp_query *query, const char *prefix, const 
 	char whole[32];
 
 	snprintf(whole, sizeof(whole), "%s%s", prefix, name);
-	return xp_query_text(query, xp_query_place(query, whole));
+	return xp_query_get_text(query, whole);
 }
 
 static void print_side(FILE *out, const struct xp_query *query, const char *side)
