@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Every include follows the direction that the tables of docs/design.md give."""
+"""Every include and call follows the direction that the tables of docs/design.md give."""
+import json
 import re
 import unittest
+from pathlib import Path
 
-from support import ROOT
+from support import BUILD, ROOT, run
 
 ROWS = [line.split("|")[1:-1] for line in (ROOT / "docs/design.md").read_text().splitlines()
         if line.startswith("| `")]
@@ -30,6 +32,15 @@ def includes(folder):
             for header in (ROOT / name, ROOT / "include" / name) if header.is_relative_to(ROOT) and header.is_file()]
 
 
+def symbols(part):
+    """The project's names that the part's objects define, and those that they lack."""
+    objects = [Path(unit["directory"], re.search(r" -o (\S+)", unit["command"])[1])
+               for unit in json.loads((BUILD / "compile_commands.json").read_text())
+               if unit["file"].startswith(str(ROOT / part) + "/") and "/xp-user.dir/" in unit["command"]]
+    found = re.findall(r" GLOBAL +\w+ +(\w+) (xp_\w+)$", run("readelf", "-sW", *objects).stdout, re.M)
+    return {name for section, name in found if section != "UND"}, {name for section, name in found if section == "UND"}
+
+
 class Design(unittest.TestCase):
     maxDiff = None
 
@@ -47,3 +58,9 @@ class Design(unittest.TestCase):
         self.assertCountEqual(PARTS, [f"user/{path.name}/" for path in ROOT.glob("user/*/") if path.is_dir()])
         self.assertEqual([f"{source}: {header}" for place, part in enumerate(PARTS) for source, header in includes(part)
                           if header.startswith(tuple(PARTS[place + 1:]))], [])
+
+    def test_nor_does_it_declare_a_function_for_a_later_part_to_define(self):
+        defined, lacking = zip(*map(symbols, PARTS))
+        self.assertTrue("xp_store_open" in defined[0] and "xp_store_open" in lacking[PARTS.index("user/query/")])
+        self.assertEqual([f"{part}: {name}" for place, part in enumerate(PARTS)
+                          for name in lacking[place] & set().union(*defined[place + 1:])], [])
