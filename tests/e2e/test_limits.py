@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: MIT
 """Input past the limits of docs/limits.md is refused by name, under caps on memory and CPU time."""
+import os
 import re
 import struct
+import unittest
 
-from support import BUILD, ROOT, SANITIZED, XEPROBE, TestCase, compile_kernels, run
+from recording import query
+from support import BUILD, KERNELS, PROGRAMS, ROOT, SANITIZED, XEPROBE, TestCase, compile_kernels, run, view
 
 MANUAL = (ROOT / "docs/limits.md").read_text()
 MIB = 1 << 20
+NOP = b"\x60" + bytes(15)
 SIM = (XEPROBE, "sim", "--")
 
 
@@ -66,6 +70,48 @@ class Modules(LimitCase):
             self.assert_refused(with_sections(module, b".ze_info", opening * MIB), "nested over 32 deep")
 
 
+class Sources(LimitCase):
+    def test_one_that_is_too_long_is_counted_and_not_kept(self):
+        (self.dir / "k.cl").write_text("kernel void collatz" + (KERNELS / "agent.cl").read_text()
+                                       .split("kernel void collatz")[1].split("\nkernel")[0] + "\n" * 16 * MIB)
+        capped(XEPROBE, "record", "-o", self.dir / "db", "--", PROGRAMS / "agent_cl", self.dir / "k.cl", "start", "once",
+               outside=SIM, megabytes=1 << 30, seconds=20)
+        self.assertEqual(query(self.dir / "db", "SELECT text FROM sources"), [{"text": None}])
+        self.assertEqual(sum(row["instructions"] for row in view(self.dir / "db", "lines")),
+                         view(self.dir / "db", "kernels")[0]["instructions"])
+
+
+class ProbedKernels(LimitCase):
+    """The worker's answer holds the reason for `report kernels`."""
+
+    def assert_refused(self, probes, instructions, words, kernels=1):
+        (self.dir / "k.cl").write_text("".join(f"kernel void k{i}() {{}}" for i in range(kernels)))
+        module = compile_kernels(self.dir / "k.cl", self.dir / "module")
+        run("objcopy", "-I", "elf64-little", "--dump-section", f".text.k0={self.dir / 'code'}", module, os.devnull)
+        module.write_bytes(with_sections(module.read_bytes(), b".text.k",
+                                         NOP * instructions + (self.dir / "code").read_bytes()))
+        (self.dir / "probe.cl").write_text("#include <xeprobe/probe.h>\n" + probes)
+        with module.open("rb") as file:
+            done = capped(BUILD / "xeprobe-worker", "--probe", self.dir / "probe.cl", stdin=file, megabytes=2048,
+                          seconds=30)
+        self.assert_names(done.stdout, words)
+
+    def test_site_arrays(self):
+        probe = 'XP_SITE_ARRAY(ulong, a, 4096); XP_THREAD_PROBE("instruction") void p(void) { atom_inc(xp_at_site(a)); }'
+        self.assert_refused(probe, 2049, "would take more than 64 MiB")
+        self.assert_refused(probe, 1900, "counters have reached the limit of 256 MiB", kernels=6)
+
+    def test_sites(self):
+        probes = "".join(f'XP_THREAD_PROBE("instruction") void p{i}(void) {{}}' for i in range(16))
+        self.assert_refused(probes, 2**16, f"more than {2**20} sites")
+
+    @unittest.skipIf(SANITIZED, "it takes minutes")
+    def test_added_instructions(self):
+        probe = 'XP_ARRAY(ulong, a, 1); XP_THREAD_PROBE("instruction") void p(void) { ulong x = xp_clock();' \
+                + "x = x * x + 1;" * 100 + "atom_add(a, x); }"
+        self.assert_refused(probe, 20000, f"more than {2**22} instructions")
+
+
 class Scripts(LimitCase):
     def test_the_text(self):
         def each(pattern, count):
@@ -99,6 +145,12 @@ class Scripts(LimitCase):
         done = capped(XEPROBE, "trace", "-e", "store@mandelbrot { @[address]++ } END { clear(@) }", "--",
                       BUILD / "examples/mandelbrot-ze", 288, outside=SIM, megabytes=1 << 30, seconds=20)
         self.assert_names(done.stderr, "the limit is 65536 keys")
+
+    def test_printf(self):
+        script = 'instruction@mandelbrot { printf("%d%d%d%d%d\\n", lane, lane, lane, lane, lane) }'
+        done = capped(XEPROBE, "trace", "-e", script, "--", BUILD / "examples/mandelbrot-ze", 32, outside=SIM,
+                      megabytes=1 << 30, seconds=20)
+        self.assert_names(done.stderr, "the limit is 16 MiB")
 
 
 class Batches(LimitCase):

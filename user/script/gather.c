@@ -3,6 +3,7 @@
 #include <sqlite3.h>
 #include <string.h>
 
+#include "common/probes.h"
 #include "injector/probes/opcodes.h"
 #include "user/command/command.h"
 #include "user/script/run.h"
@@ -147,7 +148,9 @@ static void take_drops(struct reader *reader)
 	long long dropped = number_at(reader, "dropped");
 
 	if (number_at(reader, "is_ring"))
-		xp_say("%lld lines of printf found no room on the GPU", dropped);
+		xp_say("%lld lines of printf found no room on the GPU; the limit is %u MiB between "
+		       "two waits",
+		       dropped, XP_RING_DEFAULT_BYTES >> 20);
 	else if (node)
 		xp_say("@%s is short: a key found no room %lld times; the limit is %d keys",
 		       node->map->name, dropped, XP_SCRIPT_MAX_GPU_KEYS);

@@ -10,6 +10,7 @@
 #include <cmocka.h>
 
 #include "common/agent.h"
+#include "common/callpath.h"
 #include "user/collect/feature.h"
 #include "user/collect/session.h"
 
@@ -48,16 +49,20 @@ static int finish(void **state)
 	return 0;
 }
 
+static struct xp_session *session(void)
+{
+	return SLIST_FIRST(&LIST_FIRST(&test.collector->processes)->sessions);
+}
+
 static void send_events(size_t count, uint32_t type, const void *fixed, size_t size,
 			size_t text_bytes)
 {
-	struct xp_session *session = SLIST_FIRST(&LIST_FIRST(&test.collector->processes)->sessions);
 	XP_AUTO_FREE char *text = xp_zeroed(text_bytes + 2, 1);
 
 	memset(text, 'x', text_bytes);
 	while (count--)
-		assert_true(xp_ring_put(session->ring, type, fixed, size, text, text_bytes + 2));
-	xp_session_drain(session);
+		assert_true(xp_ring_put(session()->ring, type, fixed, size, text, text_bytes + 2));
+	xp_session_drain(session());
 }
 
 static int64_t notes_like(const char *pattern)
@@ -105,6 +110,32 @@ static void copies(void **state)
 	assert_int_equal(notes_like("*limit of 1099511627776 bytes in a copy*"), 1);
 }
 
+static void launches(void **state)
+{
+	struct xp_agent_launch copy = { .kind = XP_LAUNCH_COPY };
+
+	(void)state;
+	session()->in_flight_count = (1 << 20) - 1;
+	send_events(1, XP_AGENT_LAUNCH, &copy, sizeof(copy), 1);
+	assert_int_equal(notes_like("*"), 0);
+	send_events(1, XP_AGENT_LAUNCH, &copy, sizeof(copy), 1);
+	assert_int_equal(notes_like("*limit of 1048576 launches in flight*"), 1);
+	session()->in_flight_count = 1;
+}
+
+static void stacks(void **state)
+{
+	struct xp_callpath_stack stack = { 0 };
+
+	(void)state;
+	test.options.tools = XP_TOOL_CALLPATH;
+	send_events(1, XP_CALLPATH_MAPS, NULL, 0, 0);
+	send_events(65536, XP_CALLPATH_STACK, &stack, sizeof(stack), 1);
+	assert_int_equal(notes_like("*"), 0);
+	send_events(1, XP_CALLPATH_STACK, &stack, sizeof(stack), 1);
+	assert_int_equal(notes_like("*limit of 65536 stacks*"), 1);
+}
+
 static void modules(void **state)
 {
 	struct xp_loaded_module earlier = { .tenant = TENANT, .bytes = 1 << 30 };
@@ -125,6 +156,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(names, greet, finish),
 		cmocka_unit_test_setup_teardown(notes, greet, finish),
 		cmocka_unit_test_setup_teardown(copies, greet, finish),
+		cmocka_unit_test_setup_teardown(launches, greet, finish),
+		cmocka_unit_test_setup_teardown(stacks, greet, finish),
 		cmocka_unit_test_setup_teardown(modules, greet, finish),
 	};
 
