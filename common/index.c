@@ -34,6 +34,19 @@ void *xp_index_find_at(const struct xp_index *index, uint64_t value, size_t key_
 	return slot ? *slot - key_offset : NULL;
 }
 
+void *xp_index_get(struct xp_index *index, uint64_t value, size_t bytes)
+{
+	struct xp_key *key = xp_index_find_at(index, value, 0);
+
+	if (key || !(key = calloc(1, bytes)))
+		return key;
+	key->value = value;
+	if (!xp_index_add(index, key))
+		return key;
+	free(key);
+	return NULL;
+}
+
 void xp_index_free_all(struct xp_index *index)
 {
 	tdestroy(index->root, free);

@@ -26,5 +26,8 @@ void xp_index_remove(struct xp_index *index, struct xp_key *key);
 
 void *xp_index_find_at(const struct xp_index *index, uint64_t value, size_t key_offset);
 
+/* The object of `bytes` that starts with this key; a new one is zeroed. NULL without memory. */
+void *xp_index_get(struct xp_index *index, uint64_t value, size_t bytes);
+
 /* Empties an index of objects that start with their key, and frees each. */
 void xp_index_free_all(struct xp_index *index);

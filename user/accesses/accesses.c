@@ -87,15 +87,9 @@ static int check(void *state, struct xp_run *run, struct xp_error *error)
 /* After lost events, it knows nothing of what was allocated before. NULL without memory. */
 static struct program *get_program(struct accesses *accesses, const struct xp_session *session)
 {
-	struct program *program = xp_index_find(&accesses->programs, session, struct program);
+	struct program *program =
+		xp_index_get(&accesses->programs, (uintptr_t)session, sizeof(*program));
 
-	if (!program && (program = calloc(1, sizeof(*program)))) {
-		program->key.value = (uintptr_t)session;
-		if (xp_index_add(&accesses->programs, &program->key)) {
-			free(program);
-			return NULL;
-		}
-	}
 	if (program && program->lost_events != session->lost_events) {
 		program->lost_events = session->lost_events;
 		xp_program_memory_free(&program->memory);

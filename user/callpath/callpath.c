@@ -58,18 +58,11 @@ int64_t xp_callpath_id(struct xp_run *run, const struct xp_session *session, uin
 
 static bool on_maps(struct state *state, const struct xp_session *session, const char *text)
 {
-	struct program *program = find_program(state, session);
+	struct program *program =
+		xp_index_get(&state->programs, (uintptr_t)session, sizeof(*program));
 
-	if (!program) {
-		program = calloc(1, sizeof(*program));
-		if (!program)
-			return false;
-		program->key.value = (uintptr_t)session;
-		if (xp_index_add(&state->programs, &program->key)) {
-			free(program);
-			return false;
-		}
-	}
+	if (!program)
+		return false;
 	program->mappings.count = 0;
 	program->mappings.are_a_tenants = session->process->tenant;
 	return !xp_mappings_parse(&program->mappings, &state->files, session->process->pid, text);

@@ -29,19 +29,12 @@ XP_REGISTRY(region_readers, struct xp_region_reader);
 
 static struct pending *get_pending(struct snapshots *snapshots, const struct xp_session *session)
 {
-	struct pending *pending = xp_index_find(&snapshots->pending, session, struct pending);
+	struct pending *pending =
+		xp_index_get(&snapshots->pending, (uintptr_t)session, sizeof(*pending));
 
-	if (pending)
-		return pending;
-	pending = malloc(sizeof(*pending));
-	if (!pending)
-		return NULL;
-	*pending =
-		(struct pending){ .key = { (uintptr_t)session }, .serial = ++snapshots->sessions };
-	if (!xp_index_add(&snapshots->pending, &pending->key))
-		return pending;
-	free(pending);
-	return NULL;
+	if (pending && !pending->serial)
+		pending->serial = ++snapshots->sessions;
+	return pending;
 }
 
 static void drop_pieces(struct pending *pending)

@@ -51,23 +51,6 @@ static int32_t owner_of(const struct xp_span *span)
 	return xp_span_is_on_device(span) ? span->queue : span->tid;
 }
 
-/* The object of `bytes` that starts with this key, zeroed if it is new. */
-static void *find_or_add(struct xp_index *index, uint64_t value, size_t bytes)
-{
-	struct xp_key *key = xp_index_find_at(index, value, 0);
-
-	if (key)
-		return key;
-	key = calloc(1, bytes);
-	if (!key)
-		return NULL;
-	key->value = value;
-	if (!xp_index_add(index, key))
-		return key;
-	free(key);
-	return NULL;
-}
-
 static int add_lane(struct walk *walk, const struct xp_span *span, uint32_t position,
 		    bool starts_process, struct lane **out, struct xp_error *error)
 {
@@ -106,7 +89,7 @@ static int add_lane(struct walk *walk, const struct xp_span *span, uint32_t posi
 static int place(struct walk *walk, const struct xp_span *span, struct xp_error *error)
 {
 	struct process *process =
-		find_or_add(&walk->processes, (uint32_t)span->process_id, sizeof(*process));
+		xp_index_get(&walk->processes, (uint32_t)span->process_id, sizeof(*process));
 	bool starts_process = process && !process->groups.root;
 	uint64_t key = (uint64_t)kind_of(span) << 32 | (uint32_t)owner_of(span);
 	struct group *group;
@@ -116,7 +99,7 @@ static int place(struct walk *walk, const struct xp_span *span, struct xp_error 
 
 	if (!process || (starts_process && xp_array_push(&walk->all_processes, process)))
 		return xp_fail_memory(error);
-	group = find_or_add(&process->groups, key, sizeof(*group));
+	group = xp_index_get(&process->groups, key, sizeof(*group));
 	if (!group)
 		return xp_fail_memory(error);
 	for (lane = &group->first; *lane; lane = &(*lane)->next, position++)

@@ -33,19 +33,6 @@ struct maps {
 	int64_t copies;
 };
 
-static struct listener *get_listener(struct maps *maps, const struct xp_session *session)
-{
-	struct listener *listener = xp_index_find(&maps->listeners, session, struct listener);
-
-	if (listener || !(listener = calloc(1, sizeof(*listener))))
-		return listener;
-	listener->key.value = (uintptr_t)session;
-	if (!xp_index_add(&maps->listeners, &listener->key))
-		return listener;
-	free(listener);
-	return NULL;
-}
-
 /* One event, and whose it is. */
 struct call {
 	struct maps *maps;
@@ -180,9 +167,12 @@ static bool take_event(void *state, struct xp_run *run, struct xp_session *sessi
 	static bool (*const handlers[XP_AGENT_MAPS_END - XP_AGENT_MAPS_WRITER])(
 		const struct call *call) = { on_writer, on_snapshot, on_unreadable,
 					     on_begin,	on_bytes,    on_end };
-	struct call call = { state, run, session, get_listener(state, session), record };
+	struct maps *maps = state;
+	struct listener *listener =
+		xp_index_get(&maps->listeners, (uintptr_t)session, sizeof(*listener));
+	struct call call = { maps, run, session, listener, record };
 
-	return call.listener && handlers[type - XP_AGENT_MAPS_WRITER](&call);
+	return listener && handlers[type - XP_AGENT_MAPS_WRITER](&call);
 }
 
 static void end_session(void *state, struct xp_run *run, struct xp_session *session)

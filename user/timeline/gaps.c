@@ -52,21 +52,12 @@ const char *xp_activity_name(enum xp_activity activity)
 	return names[activity];
 }
 
-/* The object of `bytes` with this key, zeroed if it is new. */
 static void *get(struct sweep *sweep, struct xp_index *index, uint64_t value, size_t bytes)
 {
-	struct xp_key *key = xp_index_find_at(index, value, 0);
+	void *object = xp_index_get(index, value, bytes);
 
-	if (key)
-		return key;
-	key = calloc(1, bytes);
-	if (key)
-		key->value = value;
-	if (key && !xp_index_add(index, key))
-		return key;
-	free(key);
-	sweep->is_out_of_memory = true;
-	return NULL;
+	sweep->is_out_of_memory |= !object;
+	return object;
 }
 
 static struct thread *thread_of(struct sweep *sweep, const struct xp_span *span)
