@@ -194,6 +194,17 @@ class Scripts(ProbingCase):
         self.assertIn("needs a command", xeprobe("trace", "-e", "launch { }", status=2).stderr)
         self.assertIn("--duration needs", xeprobe("trace", "--duration", 1, "-e", "END { }", status=2).stderr)
 
+    def test_a_mistake_is_json_if_that_is_asked_for(self):
+        for words, message in [(("-e", "END {\n x }"), "-e:2:2: expected"), ((self.dir / "none",), "No such file"),
+                               ((self.write("END\0", "zero.xp"),), "zero bytes"), (("--no",), "no option --no"),
+                               (("-e", "launch { }"), "needs a command"), (("--sim", "-e", "x"), "no site 'x'")]:
+            for option in "-j", "--pretty":
+                with self.subTest(words=words, option=option):
+                    answer = json.loads(xeprobe("trace", *words, option, status=2).stdout)
+                    self.assertIn(message, answer.pop("error"))
+                    self.assertEqual(answer, {"schema": 1, "status": 2})
+        self.assertEqual(xeprobe("trace", "-e", "x", "make", "-j2", status=2).stdout, "")
+
     def test_what_is_listed_is_accepted(self):
         fill = {":GLOB": ":add", ":{s|ms}": ":s", ":N": ":1"}
         for row in json.loads(xeprobe("trace", "-l", "-j").stdout)["rows"]:

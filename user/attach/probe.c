@@ -58,7 +58,7 @@ static int compile_script(const char *text, struct xp_buffer *out, struct xp_err
 	int err = xp_script_load(text, &script, error);
 
 	if (err == -EINVAL)
-		xp_script_print_mistake(script, "script");
+		xp_script_print_mistake(script, "script", &(struct xp_error){ 0 });
 	if (!err && (!script->events || script->events & ~XP_GPU_EVENTS))
 		err = xp_fail(error, EINVAL,
 			      "a script that is attached has GPU sites alone; `xeprobe trace` runs "

@@ -18,6 +18,13 @@ static void print_failure(int status, const char *text)
 	xp_buffer_free(&quoted);
 }
 
+void xp_errors_use_format(enum xp_format format)
+{
+	are_errors_indented = format == XP_FORMAT_PRETTY_JSON;
+	xp_redirect_failures(are_errors_indented || format == XP_FORMAT_JSON ? print_failure
+									     : NULL);
+}
+
 void xp_errors_follow_format(int argc, char *const *argv)
 {
 	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {

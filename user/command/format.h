@@ -22,6 +22,8 @@ enum xp_format_option {
  * standard output. Call it first, since a mistake may come before -j.
  */
 void xp_errors_follow_format(int argc, char *const *argv);
+/* The same, once the format is known. */
+void xp_errors_use_format(enum xp_format format);
 
 /* As xp_next_option(), but it takes XP_FORMAT_OPTIONS itself. Start `format` as XP_FORMAT_TEXT. */
 int xp_next_option_or_format(const struct xp_command *command, int argc, char **argv,

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/file.h"
-#include "user/command/command.h"
+#include "user/command/format.h"
 #include "user/command/simulated.h"
 #include "user/record/aiming.h"
 #include "user/script/tracing.h"
@@ -120,6 +120,8 @@ static int run_script(struct request *request, struct xp_script *script, char *c
 	if (!*command && !has_target && script->events & ~(XP_ON(BEGIN) | XP_ON(END)))
 		return xp_usage_error(&trace, "this script needs a command to run, after --, or "
 					      "one of -a, -p, --cgroup and --container");
+	/* From here on standard output may have the command's, or maps. */
+	xp_errors_use_format(XP_FORMAT_TEXT);
 	out = request->output ? fopen(request->output, "we") : stdout;
 	if (!out) {
 		xp_say("cannot create %s: %s", request->output, strerror(errno));
@@ -131,23 +133,38 @@ static int run_script(struct request *request, struct xp_script *script, char *c
 	return status;
 }
 
+static int read_script(const char *path, struct xp_buffer *text, struct xp_error *error)
+{
+	int err = xp_read_file(path, XP_SCRIPT_MAX_BYTES, text, error);
+
+	if (!err && text->count && strlen(text->items) != text->count)
+		return xp_fail(error, EINVAL, "%s has zero bytes; a script must be text in UTF-8",
+			       path);
+	return err;
+}
+
+static int report_mistake(const struct request *request, const struct xp_script *script)
+{
+	struct xp_error error;
+
+	xp_script_print_mistake(script, request->path ?: "-e", &error);
+	return request->format == XP_FORMAT_TEXT ? XP_EXIT_USAGE
+						 : xp_report_failure(XP_EXIT_USAGE, error.text);
+}
+
 static int load_and_run(struct request *request, char *const *command)
 {
 	XP_AUTO_FREE struct xp_script *script = xp_zeroed(1, sizeof(*script));
 	struct xp_buffer text = { 0 };
 	struct xp_error error;
-	int status = XP_EXIT_USAGE;
+	int status;
 
-	if (!script) {
-		xp_say("out of memory");
-		return XP_EXIT_OWN_FAILURE;
-	}
-	if (request->path && xp_read_file(request->path, XP_SCRIPT_MAX_BYTES, &text, &error))
-		xp_report_error(&error);
-	else if (text.count && strlen(text.items) != text.count)
-		xp_say("%s has zero bytes; a script must be text in UTF-8", request->path);
+	if (!script)
+		return xp_report_failure(XP_EXIT_OWN_FAILURE, "out of memory");
+	if (request->path && read_script(request->path, &text, &error))
+		status = xp_report_failure(XP_EXIT_USAGE, error.text);
 	else if (!xp_script_parse(script, request->program ?: text.items ?: ""))
-		xp_script_print_mistake(script, request->path ?: "-e");
+		status = report_mistake(request, script);
 	else
 		status = run_script(request, script, command);
 	xp_script_free(script);
@@ -160,8 +177,12 @@ static int run(int argc, char **argv)
 	struct request request = { .format = XP_FORMAT_TEXT };
 	struct xp_error error;
 
-	if (parse(argc, argv, &request, &error) ||
-	    xp_aim_check(&request.collect, optind < argc, &error))
+	xp_errors_follow_format(argc, argv);
+	if (parse(argc, argv, &request, &error))
+		return xp_usage_error(&trace, "%s", error.text);
+	/* That -j may have been the command's. */
+	xp_errors_use_format(request.format);
+	if (xp_aim_check(&request.collect, optind < argc, &error))
 		return xp_usage_error(&trace, "%s", error.text);
 	if (request.is_listing)
 		return request.scripts ? xp_usage_error(&trace, "-l takes no script or pattern")

@@ -147,8 +147,10 @@ struct xp_script {
 /* `script` starts as zeros, and `text` must last. False at a mistake. Free it either way. */
 bool xp_script_parse(struct xp_script *script, const char *text);
 void xp_script_free(struct xp_script *script);
-/* NAME:LINE:COLUMN: the mistake, its line, and a caret, on standard error. */
-void xp_script_print_mistake(const struct xp_script *script, const char *name);
+/* NAME:LINE:COLUMN: the mistake, its line, and a caret, on standard error. `out` gets the first of
+ * these. */
+void xp_script_print_mistake(const struct xp_script *script, const char *name,
+			     struct xp_error *out);
 
 /* One % of a printf format. */
 struct xp_conversion {

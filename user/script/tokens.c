@@ -35,24 +35,36 @@ void xp_parser_want(struct xp_parser *parser, const char *what)
 		xp_parser_fail(parser, parser->at, "expected %s, but the script ends", what);
 }
 
-void xp_script_print_mistake(const struct xp_script *script, const char *name)
+/* Returns the start of its line. */
+static const char *locate_mistake(const struct xp_script *script, const char *name,
+				  struct xp_error *out)
 {
-	const char *start = script->text, *at = script->mistake_at;
-	struct xp_buffer raw = { 0 }, shown = { 0 };
-	size_t line = 1, column = 1, indent;
+	const char *start = script->text;
+	size_t line = 1, column = 1;
 
-	for (const char *next = start; next < at; next++) {
+	for (const char *next = start; next < script->mistake_at; next++) {
 		column += (*next & 0xc0) != 0x80;
 		if (*next == '\n' || (*next == '\r' && next[1] != '\n'))
 			line++, column = 1, start = next + 1;
 	}
+	*out = script->mistake;
+	xp_error_prefix(out, "%s:%zu:%zu", name, line, column);
+	return start;
+}
+
+void xp_script_print_mistake(const struct xp_script *script, const char *name, struct xp_error *out)
+{
+	const char *start = locate_mistake(script, name, out), *at = script->mistake_at;
+	struct xp_buffer raw = { 0 }, shown = { 0 };
+	size_t indent;
+
 	xp_buffer_printf(&raw, "%.*s", (int)(at - start), start);
 	xp_escape_terminal(&shown, raw.items ?: "");
 	indent = xp_text_width(shown.items ?: "");
 	raw.count = 0;
 	xp_buffer_printf(&raw, "%.*s", (int)strcspn(at, "\r\n"), at);
 	xp_escape_terminal(&shown, raw.items ?: "");
-	xp_say("%s:%zu:%zu: %s", name, line, column, script->mistake.text);
+	xp_say("%s", out->text);
 	fprintf(stderr, "%s\n%*s^\n", shown.items ?: "", (int)indent, "");
 	xp_buffer_free(&raw);
 	xp_buffer_free(&shown);

@@ -49,7 +49,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		run(&script);
 	} else {
 		REQUIRE(script.mistake_at >= text && script.mistake_at <= strchr(text, '\0'));
-		xp_script_print_mistake(&script, "script");
+		xp_script_print_mistake(&script, "script", &(struct xp_error){ 0 });
 	}
 	xp_script_free(&script);
 	free(text);
