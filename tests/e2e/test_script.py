@@ -93,6 +93,13 @@ class Scripts(ProbingCase):
         self.assertEqual(list(maps.pop("by").values()), [ITEMS, ITEMS])
         self.assertEqual(maps, {"most": {None: max(STEPS)}, "n": {"collatz": 2 * (ITEMS + 1000)}})
 
+    def test_both_sides_know_a_kernel_by_its_symbol_and_by_its_name(self):
+        source = self.write("kernel void _Z5saxpyi(global uint *out, global uint *in, uint n) { *out = n; }", "mangled.cl")
+        clauses = (f'launch@{glob} {{ @["launch", kernel, {i}] = max(1) }} entry@{glob} {{ @["entry", kernel, {i}] = max(1) }}'
+                   for i, glob in enumerate(["other*", "_Z5*", "saxpy(int)", "sax??(*"]))
+        maps, _ = self.trace("--sim", "-e", "".join(clauses), "--", PROGRAMS / "run_kernels", source)
+        self.assertEqual(maps["@"], {f"{site}, saxpy(int), {i}": 1 for site in ("launch", "entry") for i in (1, 2, 3)})
+
     def test_host_events_are_those_of_a_recording(self):
         command = BUILD / "examples/mandelbrot-ze", 32
         maps, _ = self.trace("--sim", "-e", """launch { @launches[name]++; } copy:*Copy, copy:*Fill { @bytes = sum(size); }

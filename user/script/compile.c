@@ -142,6 +142,15 @@ static void put_declarations(struct compiler *compiler)
 				 2 * (int)compiler->printed_values, ",a,b,c,d,e");
 }
 
+/* OpenCL C has trigraphs, which a glob must not form. */
+static void put_site(struct xp_buffer *out, const char *site)
+{
+	xp_buffer_printf(out, "XP_PROBE(\"");
+	for (; *site; site++)
+		xp_buffer_printf(out, "%s%c", *site == '?' ? "\\" : "", *site);
+	xp_buffer_printf(out, "\")");
+}
+
 void xp_script_compile(const struct xp_script *script, struct xp_buffer *out)
 {
 	struct compiler compiler = { .script = script, .out = out };
@@ -151,7 +160,8 @@ void xp_script_compile(const struct xp_script *script, struct xp_buffer *out)
 	xp_array_for_each(clause, &script->clauses) {
 		if (clause->event < XP_ON_GPU)
 			continue;
-		xp_buffer_printf(out, "XP_PROBE(\"%s\") void site%td(void) {\n", clause->site,
+		put_site(out, clause->site);
+		xp_buffer_printf(out, " void site%td(void) {\n",
 				 clause - script->clauses.items + 1);
 		for (int i = 0; i < XP_SCRIPT_MAX_VARIABLES; i++)
 			xp_buffer_printf(out, "long v%d = 0; ", i);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Runs clauses on the host. compile.c must give each operator the same meaning. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
+#include "decoder/names.h"
 #include "user/output/escape.h"
 #include "user/script/run.h"
 
@@ -181,6 +181,6 @@ void xp_script_run_clause(struct xp_script_run *run, const struct xp_clause *cla
 void xp_script_fire(struct xp_script_run *run, enum xp_event event, const char *name)
 {
 	xp_array_for_each(clause, &run->script->clauses)
-		if (clause->event == event && (!clause->site || !fnmatch(clause->site, name, 0)))
+		if (clause->event == event && xp_name_matches(clause->site, name))
 			xp_script_run_clause(run, clause);
 }

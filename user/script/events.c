@@ -11,7 +11,7 @@
 enum {
 	EVENT,
 	ELAPSED,
-	NAME
+	SYMBOL
 };
 
 /* Launches that no agent has reported get no times. */
@@ -111,15 +111,16 @@ int xp_script_feed(struct xp_script_run *run, int64_t elapsed_ns, bool is_last,
 	take_from_recording(run);
 	query = xp_query_start(
 		&run->report,
-		"SELECT event, pending.end_ns - ?2, name, tid, duration, size, error, pid, comm, "
-		"       container FROM pending CROSS JOIN processes ON id = process_id "
+		"SELECT event, pending.end_ns - ?2, name AS symbol, readable(name) AS name, tid, "
+		"       duration, size, error, pid, comm, container "
+		"FROM pending CROSS JOIN processes ON id = process_id "
 		"WHERE pending.end_ns <= ?1 ORDER BY pending.end_ns, event",
 		bounds, XP_COUNT_OF(bounds));
 	run->event = &query;
 	while (!run->has_exited && xp_query_next(&query)) {
 		advance(run, MIN(xp_query_value(&query, ELAPSED).integer, elapsed_ns));
 		xp_script_fire(run, (enum xp_event)xp_query_value(&query, EVENT).integer,
-			       xp_query_text(&query, NAME));
+			       xp_query_text(&query, SYMBOL));
 	}
 	run->event = NULL;
 	err = xp_query_end(&query, error);

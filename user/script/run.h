@@ -18,7 +18,7 @@ struct xp_script_run {
 };
 
 void xp_script_run_clause(struct xp_script_run *run, const struct xp_clause *clause);
-/* Runs the clauses of `event` whose glob, if they have one, matches `name`. */
+/* Runs the clauses of `event` whose glob, if they have one, matches `name` or its readable form. */
 void xp_script_fire(struct xp_script_run *run, enum xp_event event, const char *name);
 /* `value_of` gives each argument in turn. */
 void xp_script_printf(FILE *out, const struct xp_node *node,

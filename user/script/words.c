@@ -18,7 +18,7 @@ const struct xp_host_site xp_host_sites[] = {
 	[XP_ON_LAUNCH] = { "launch", "@KERNEL", "each launch of a kernel",
 			   EACH
 			   "gpu_end_ns - gpu_start_ns, "
-			   "readable(ifnull(name, '')), 0, 0 FROM ready_launches "
+			   "ifnull(name, ''), 0, 0 FROM ready_launches "
 			   "LEFT JOIN kernels ON kernels.id = kernel_id WHERE kind = 'kernel'" },
 	[XP_ON_COPY] = { "copy", ":FUNCTION", "each copy or fill",
 			 EACH "gpu_end_ns - gpu_start_ns, call, "
