@@ -52,6 +52,7 @@ static const struct xp_verb list = {
 };
 XP_VERB(list);
 
+/* Only checks it if `out` is NULL. */
 static int compile_script(const char *text, struct xp_buffer *out, struct xp_error *error)
 {
 	struct xp_script *script;
@@ -63,29 +64,25 @@ static int compile_script(const char *text, struct xp_buffer *out, struct xp_err
 		err = xp_fail(error, EINVAL,
 			      "a script that is attached has GPU sites alone; `xeprobe trace` runs "
 			      "others");
-	if (!err)
+	if (!err && out)
 		xp_script_compile(script, out);
 	if (script)
 		xp_script_free(script);
 	free(script);
-	return err ?: out->failed ? xp_fail_memory(error) : 0;
+	return err ?: out && out->failed ? xp_fail_memory(error) : 0;
 }
 
 static int check_attach(const struct xp_question *question, struct xp_error *error)
 {
 	const char *file = xp_question_text(question, "file");
 	const char *script = xp_question_text(question, "script");
-	struct xp_buffer text = { 0 };
-	int err;
 
 	if (file && script)
 		return xp_fail(error, EINVAL, "give either a file or a script");
 	if (!file && !script && !xp_question_text(question, "count"))
 		return xp_fail(error, EINVAL,
 			       "there is nothing to attach: give file, script or count");
-	err = script ? compile_script(script, &text, error) : 0;
-	xp_buffer_free(&text);
-	return err;
+	return script ? compile_script(script, NULL, error) : 0;
 }
 
 static int prepare_attach(struct xp_question *question, struct xp_error *error)
