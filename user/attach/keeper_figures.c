@@ -7,8 +7,9 @@
 #include "user/attach/keeper.h"
 #include "user/collect/collector-private.h"
 #include "user/query/query.h"
+#include "user/store/trim.h"
 
-#define KEPT_ROWS 16384
+#define KEPT_ROWS "16384"
 #define KEPT_RING_BYTES (64 << 20)
 
 static const char kernels_sql[] =
@@ -134,8 +135,7 @@ void xp_keeper_set_up(struct xp_store *store)
 {
 	/* 512 MiB, so that a copy fits into a reply. */
 	xp_store_write_values(store, "PRAGMA max_page_count = 131072", NULL, 0);
-	for (size_t i = 0; i < XP_COUNT_OF(news_sql); i++)
-		xp_store_write_values(store, news_sql[i], NULL, 0);
+	xp_store_write_all(store, news_sql);
 }
 
 static void trim_rings(struct xp_store *store)
@@ -160,12 +160,8 @@ static void trim_rings(struct xp_store *store)
 
 void xp_keeper_trim(struct xp_store *store)
 {
-	xp_store_write(store, "DELETE FROM launches WHERE id <= (SELECT max(id) FROM launches) - ?",
-		       XP_INT(KEPT_ROWS));
-	xp_store_write(store,
-		       "DELETE FROM process_samples WHERE rowid <= (SELECT max(rowid) FROM "
-		       "process_samples) - ?",
-		       XP_INT(KEPT_ROWS));
+	xp_store_write_values(store, XP_TRIM_TO_LAST("launches", KEPT_ROWS), NULL, 0);
+	xp_store_write_values(store, XP_TRIM_TO_LAST("process_samples", KEPT_ROWS), NULL, 0);
 	trim_rings(store);
 }
 
@@ -178,6 +174,5 @@ void xp_keeper_forget_figures(struct xp_store *store)
 		"DELETE FROM process_kernels", "UPDATE recording SET lost_events = 0",
 	};
 
-	for (size_t i = 0; i < XP_COUNT_OF(steps); i++)
-		xp_store_write_values(store, steps[i], NULL, 0);
+	xp_store_write_all(store, steps);
 }

@@ -16,8 +16,7 @@ void xp_mirror_open(struct xp_store *store)
 		"CREATE INDEX attached_by_name ON attached_kernels (process_id, name)",
 	};
 
-	for (size_t i = 0; i < XP_COUNT_OF(steps); i++)
-		xp_store_write_values(store, steps[i], NULL, 0);
+	xp_store_write_all(store, steps);
 }
 
 void xp_mirror_forget_kernels(struct xp_store *store, int64_t process_id)

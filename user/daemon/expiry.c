@@ -4,6 +4,7 @@
 
 #include "user/daemon/state.h"
 #include "user/query/query.h"
+#include "user/store/trim.h"
 
 #define MAX_ENDED_PROCESSES "4096"
 #define MAX_ENDED_CONTEXTS "16384"
@@ -39,9 +40,9 @@ static const char *const sweeps[] = {
 	("DELETE FROM clients WHERE closed_ns NOT NULL "
 	 "AND id NOT IN (SELECT client FROM contexts)"),
 	"DELETE FROM address_spaces WHERE destroyed_ns NOT NULL",
-	"DELETE FROM notes WHERE rowid <= (SELECT max(rowid) FROM notes) - " MAX_NOTES,
-	"DELETE FROM gpu_faults WHERE rowid <= (SELECT max(rowid) FROM gpu_faults) - " MAX_NOTES,
-	"DELETE FROM launches WHERE id <= (SELECT max(id) FROM launches) - " MAX_LAUNCHES,
+	XP_TRIM_TO_LAST("notes", MAX_NOTES),
+	XP_TRIM_TO_LAST("gpu_faults", MAX_NOTES),
+	XP_TRIM_TO_LAST("launches", MAX_LAUNCHES),
 	"DELETE FROM ioctl_names WHERE kind = 'other'",
 	/* A module that is no longer loaded has its id in the place of its hash. */
 	("DELETE FROM modules WHERE hash = id "
@@ -61,12 +62,6 @@ static const char *const orphans[] = {
 	 "AND id < (SELECT max(id) FROM kernels) "
 	 "AND coalesce(module_id NOT IN (SELECT id FROM modules WHERE hash != id), 1)"),
 };
-
-static void run_all(struct xp_store *store, const char *const *statements, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		xp_store_write_values(store, statements[i], NULL, 0);
-}
 
 /* The rows of `launches` leave by their age, so that no id is given twice. */
 static void delete_rows(struct xp_store *store)
@@ -100,9 +95,9 @@ void xp_state_expire(struct xp_run *run, int64_t before_ns)
 				  XP_INT(last_id)));
 	     last_id = id)
 		xp_features_tell(run->options->features, expire, id);
-	run_all(store, sweeps, XP_COUNT_OF(sweeps));
+	xp_store_write_all(store, sweeps);
 	if (!last_id)
 		return;
 	delete_rows(store);
-	run_all(store, orphans, XP_COUNT_OF(orphans));
+	xp_store_write_all(store, orphans);
 }

@@ -135,6 +135,5 @@ void xp_state_fold(struct xp_run *run)
 	if (!xp_store_write_values(run->store, "SELECT EXISTS (SELECT 1 FROM event_chunks)", NULL,
 				   0))
 		return;
-	for (size_t i = 0; i < XP_COUNT_OF(steps); i++)
-		xp_store_write_values(run->store, steps[i], NULL, 0);
+	xp_store_write_all(run->store, steps);
 }

@@ -4,6 +4,7 @@
 #include "common/clock.h"
 #include "user/command/numbers.h"
 #include "user/driver/driver.h"
+#include "user/store/trim.h"
 
 #define MAX_MEGABYTES (1 << 20)
 /* A hang is often followed by more of them, and each file may be large. */
@@ -71,11 +72,7 @@ int64_t xp_flight_trim(struct xp_store *store, int64_t limit_bytes)
 	if (!until_ns)
 		return 0;
 	xp_store_write(store, "DELETE FROM event_chunks WHERE max_start_ns <= ?", XP_INT(until_ns));
-	/* The newest stays, or its id would be given again. */
-	xp_store_write(store,
-		       "DELETE FROM launches WHERE call_start_ns <= ? "
-		       "AND id < (SELECT max(id) FROM launches)",
-		       XP_INT(until_ns));
+	xp_store_write(store, XP_TRIM_LAUNCHES("call_start_ns <= ?"), XP_INT(until_ns));
 	return until_ns;
 }
 

@@ -93,6 +93,5 @@ void xp_driver_join(struct xp_store *store)
 
 	if (!xp_store_write_values(store, "SELECT EXISTS (SELECT 1 FROM launches)", NULL, 0))
 		return;
-	for (size_t i = 0; i < XP_COUNT_OF(steps); i++)
-		xp_store_write_values(store, steps[i], NULL, 0);
+	xp_store_write_all(store, steps);
 }

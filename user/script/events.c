@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "user/script/run.h"
+#include "user/store/trim.h"
 
 enum {
 	EVENT,
@@ -18,12 +19,6 @@ enum {
 #define IS_READY                                                         \
 	"(gpu_end_ns NOT NULL OR NOT (SELECT awaits_end FROM progress) " \
 	" OR coalesce((SELECT agent_ns FROM processes WHERE id = process_id) > call_end_ns, 1))"
-
-static void write_all(struct xp_store *store, const char *const *statements)
-{
-	for (; *statements; statements++)
-		xp_store_write_values(store, *statements, NULL, 0);
-}
 
 static bool reads_device_times(const struct xp_script *script)
 {
@@ -46,10 +41,9 @@ void xp_script_open_events(struct xp_script_run *run)
 		"CREATE VIEW ready_launches AS SELECT launches.*, "
 		"    iif(awaits_end, coalesce(gpu_end_ns, call_end_ns), call_end_ns) AS end_ns "
 		"FROM progress CROSS JOIN launches WHERE id != taken_launch AND " IS_READY,
-		NULL,
 	};
 
-	write_all(run->report.store, statements);
+	xp_store_write_all(run->report.store, statements);
 	xp_store_write(run->report.store, "INSERT INTO progress VALUES (?, 0)",
 		       XP_INT(reads_device_times(run->script)));
 }
@@ -60,17 +54,15 @@ static void take_from_recording(struct xp_script_run *run)
 		"DELETE FROM event_chunks",
 		"DELETE FROM api_calls",
 		"DELETE FROM process_samples",
-		/* The newest stays, or its id would be given again. */
-		"DELETE FROM launches WHERE id < (SELECT max(id) FROM launches) AND " IS_READY,
+		XP_TRIM_LAUNCHES(IS_READY),
 		"UPDATE progress SET taken_launch = "
 		"    coalesce((SELECT max(id) FROM launches WHERE " IS_READY "), 0)",
-		NULL,
 	};
 
 	for (int event = 0; xp_host_sites[event].name; event++)
 		if (run->script->events >> event & 1 && xp_host_sites[event].sql)
 			xp_store_write(run->report.store, xp_host_sites[event].sql, XP_INT(event));
-	write_all(run->report.store, forgetting);
+	xp_store_write_all(run->report.store, forgetting);
 }
 
 struct xp_clause *xp_script_due_interval(const struct xp_script_run *run, int64_t elapsed_ns)

@@ -191,6 +191,12 @@ int64_t xp_store_write_values(struct xp_store *store, const char *sql,
 	return run(store, sql, values, count);
 }
 
+void xp_store_write_each(struct xp_store *store, const char *const *statements, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		xp_store_write_values(store, statements[i], NULL, 0);
+}
+
 int64_t xp_store_process(struct xp_store *store, int pid, uint64_t start_ticks, const char *comm)
 {
 	return xp_store_write(store,

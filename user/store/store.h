@@ -44,6 +44,12 @@ void xp_store_close(struct xp_store *store);
 int64_t xp_store_write_values(struct xp_store *store, const char *sql,
 			      const struct xp_value *values, size_t count);
 
+/* Runs each statement of an array of literals without values. */
+#define xp_store_write_all(store, statements) \
+	xp_store_write_each(store, statements, XP_COUNT_OF(statements))
+
+void xp_store_write_each(struct xp_store *store, const char *const *statements, size_t count);
+
 /* The id of a process, added if it is new. `comm` replaces its name, which exec changes. */
 int64_t xp_store_process(struct xp_store *store, int pid, uint64_t start_ticks, const char *comm);
 

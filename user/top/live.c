@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "user/collect/feature.h"
 #include "user/record/recorder.h"
+#include "user/store/trim.h"
 #include "user/top/top.h"
 
 /* The last readings of CPU time and of fdinfo that cover a period come this much after its end. */
@@ -54,10 +55,7 @@ static void forget_until(struct xp_store *store, int64_t ns)
 		"DELETE FROM event_chunks WHERE max_start_ns < ? - 1000000000",
 		"DELETE FROM api_calls WHERE end_ns < ?",
 		"DELETE FROM process_samples WHERE end_ns < ?",
-		/* The newest stays, or its id would be given again. */
-		("DELETE FROM launches WHERE coalesce(gpu_end_ns, call_end_ns + " IN_FLIGHT_NS
-		 ") < ? "
-		 "AND id < (SELECT max(id) FROM launches)"),
+		XP_TRIM_LAUNCHES("coalesce(gpu_end_ns, call_end_ns + " IN_FLIGHT_NS ") < ?"),
 	};
 
 	for (size_t i = 0; i < XP_COUNT_OF(statements); i++)
