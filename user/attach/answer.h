@@ -34,6 +34,3 @@ int xp_figures_print_maps(struct xp_figures *figures, struct xp_error *error);
 
 /* Free it with xp_script_free() and free(), even after a mistake. */
 int xp_script_load(const char *text, struct xp_script **out, struct xp_error *error);
-
-/* Refuses a path that could not be written, before anything is done that cannot be undone. */
-int xp_check_output(const char *path, struct xp_error *error);

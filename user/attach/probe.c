@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* xeprobe probe: puts probes into a running process, and takes them out again. */
+#include <libgen.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "common/file.h"
 #include "user/attach/answer.h"
@@ -151,11 +154,27 @@ static const struct xp_verb attach = {
 };
 XP_VERB(attach);
 
+/* Refuses a path that could not be written, before anything is done that cannot be undone. */
+static int check_output(const char *path, struct xp_error *error)
+{
+	char folder[PATH_MAX];
+	struct stat status;
+	int err;
+
+	snprintf(folder, sizeof(folder), "%s", path);
+	err = stat(path, &status) ? errno : 0;
+	if (!err && !S_ISREG(status.st_mode))
+		return xp_fail(error, EINVAL, "cannot create %s: it is not a regular file", path);
+	return (err && err != ENOENT) || eaccess(dirname(folder), W_OK)
+		       ? xp_fail(error, EIO, "cannot create %s: %s", path, strerror(errno))
+		       : 0;
+}
+
 static int prepare_detach(struct xp_question *question, struct xp_error *error)
 {
 	const char *path = xp_question_text(question, "output");
 
-	return path ? xp_check_output(path, error) : 0;
+	return path ? check_output(path, error) : 0;
 }
 
 static int answer_detach(struct xp_call *call, struct xp_error *error)

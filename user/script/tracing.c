@@ -6,6 +6,7 @@
 
 #include "common/clock.h"
 #include "user/probes/probes.h"
+#include "user/query/missing.h"
 #include "user/record/recorder.h"
 #include "user/script/run.h"
 
@@ -96,25 +97,16 @@ static void flush(void *state, struct xp_run *run)
 		raise(SIGTERM);
 }
 
-/* The recording is not kept, so all that it lacks is said here. */
 static int say_gaps(struct xp_script_run *run, struct xp_error *error)
 {
-	struct xp_query query = xp_query_start(
-		&run->report,
-		"SELECT DISTINCT readable(name) || ' ran without probes: ' || reason "
-		"FROM process_kernels JOIN kernels ON id = kernel_id "
-		"WHERE NOT instrumented AND reason NOT NULL AND ?1 "
-		"UNION ALL SELECT text FROM notes "
-		"UNION ALL SELECT lost_events || ' events were lost' FROM recording WHERE "
-		"lost_events",
-		&XP_INT(run->script->events & XP_GPU_EVENTS), 1);
+	int err = xp_say_missing(&run->report,
+				 run->script->events & XP_GPU_EVENTS ? "ran without probes" : NULL,
+				 error);
 
-	while (xp_query_next(&query))
-		xp_say("%s", xp_query_text(&query, 0));
 	if (run->untimed)
 		xp_say("duration was read as 0 where the device gave no time, %lld times",
 		       (long long)run->untimed);
-	return xp_query_end(&query, error);
+	return err;
 }
 
 static int finish(void *state, struct xp_run *run, struct xp_buffer *line, struct xp_error *error)
