@@ -64,3 +64,7 @@ class Design(unittest.TestCase):
         self.assertTrue("xp_store_open" in defined[0] and "xp_store_open" in lacking[PARTS.index("user/query/")])
         self.assertEqual([f"{part}: {name}" for place, part in enumerate(PARTS)
                           for name in lacking[place] & set().union(*defined[place + 1:])], [])
+
+    def test_a_private_header_stays_in_its_part(self):
+        self.assertEqual([f"{source}: {header}" for part in PARTS for source, header in includes(part)
+                          if header.endswith("-private.h") and not header.startswith(part)], [])

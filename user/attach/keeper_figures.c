@@ -5,7 +5,7 @@
 
 #include "common/clock.h"
 #include "user/attach/keeper.h"
-#include "user/collect/collector-private.h"
+#include "user/collect/modules.h"
 #include "user/query/query.h"
 #include "user/store/trim.h"
 
@@ -113,7 +113,7 @@ int xp_keeper_put_binary(struct xp_run *run, const struct xp_keeper_request *req
 	struct xp_query query;
 
 	if (request->verb == XP_KEEPER_GIVE_PATCHED) {
-		xp_array_for_each(module, &run->collector->modules.all)
+		xp_array_for_each(module, &xp_collector_modules(run->collector)->all)
 			if ((*module)->id == request->module_id)
 				xp_record_put(out, XP_KEEPER_BINARY,
 					      (*module)->description.rewritten.next,

@@ -49,8 +49,7 @@ void xp_keeper_send(struct xp_buffer *reply)
 /* Those of the program that the process runs now. NULL if it has ended, or has not called. */
 static struct xp_attach_signals *signals_of(const struct xp_run *run)
 {
-	const struct xp_process *process = LIST_FIRST(&run->collector->processes);
-	const struct xp_session *session = process ? SLIST_FIRST(&process->sessions) : NULL;
+	const struct xp_session *session = xp_processes_newest_session(run->collector);
 
 	return session && !xp_target_has_ended(&run->options->target) ? &session->ring->signals
 								      : NULL;
@@ -73,10 +72,9 @@ static void set_busy(struct keeper *keeper, bool is_busy)
 /* After a change to the socket: until the agent has gone, or must go before its next launch. */
 static void await_departure(struct xp_run *run)
 {
-	const struct xp_process *process = LIST_FIRST(&run->collector->processes);
 	uint64_t end_ns = xp_now_ns() + XP_AGENT_LOOK_PERIOD_NS;
 
-	while (process && !SLIST_EMPTY(&process->sessions) && xp_now_ns() < end_ns) {
+	while (xp_processes_newest_session(run->collector) && xp_now_ns() < end_ns) {
 		nanosleep(&(struct timespec){ .tv_nsec = POLL_PERIOD_NS }, NULL);
 		xp_processes_drain(run->collector);
 	}
@@ -142,7 +140,7 @@ static void reply(struct keeper *keeper, struct xp_run *run)
  */
 static bool has_started(struct keeper *keeper, const struct xp_run *run, uint64_t now_ns)
 {
-	if (run->collector->modules.working.count)
+	if (xp_collector_modules(run->collector)->working.count)
 		keeper->quiet_ns = now_ns + XP_AGENT_LOOK_PERIOD_NS;
 	return now_ns >= MIN(keeper->quiet_ns, keeper->begun_ns + START_PATIENCE_NS);
 }
@@ -184,7 +182,7 @@ static void advance(struct keeper *keeper, struct xp_run *run)
 	if (read(keeper->timer_fd, &ticks, sizeof(ticks)) < 0 && errno != EAGAIN)
 		run->is_over = true;
 	if (verb == XP_KEEPER_DETACH && has_left(keeper, signals, now_ns)) {
-		xp_listener_close(&run->collector->listener);
+		xp_collector_stop_listening(run->collector);
 		await_departure(run);
 		run->is_over = true;
 	} else if (verb == XP_KEEPER_START ? has_started(keeper, run, now_ns)
@@ -221,7 +219,7 @@ static int drain(void *state, struct xp_run *run, struct xp_error *error)
 		return 0;
 	/* Its pid may be given again. */
 	if (xp_target_has_ended(&run->options->target))
-		xp_listener_close(&run->collector->listener);
+		xp_collector_stop_listening(run->collector);
 	if (!keeper->is_busy)
 		take_request(keeper, run);
 	if (keeper->is_busy)

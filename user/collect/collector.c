@@ -101,6 +101,11 @@ const char *xp_collector_socket(const struct xp_collector *collector)
 	return collector->listener.name;
 }
 
+const struct xp_modules *xp_collector_modules(const struct xp_collector *collector)
+{
+	return &collector->modules;
+}
+
 void xp_collector_set_store(struct xp_collector *collector, struct xp_store *store)
 {
 	collector->store = store;
@@ -390,9 +395,13 @@ void xp_collector_expire(struct xp_collector *collector)
 	xp_modules_expire(&collector->modules, needs_module, collector);
 }
 
+void xp_collector_stop_listening(struct xp_collector *collector)
+{
+	xp_listener_close(&collector->listener);
+}
+
 void xp_collector_finish(struct xp_collector *collector)
 {
-	/* Agents go idle when nobody answers. */
-	xp_listener_close(&collector->listener);
+	xp_collector_stop_listening(collector);
 	xp_processes_flush(collector, true);
 }

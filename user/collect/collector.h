@@ -9,6 +9,7 @@
 
 struct xp_collector;
 struct xp_features;
+struct xp_modules;
 
 struct xp_collect_options {
 	struct xp_target target;
@@ -35,6 +36,7 @@ int xp_collector_open(const struct xp_collect_options *options, struct xp_collec
 void xp_collector_close(struct xp_collector *collector);
 
 const char *xp_collector_socket(const struct xp_collector *collector);
+const struct xp_modules *xp_collector_modules(const struct xp_collector *collector);
 
 /* Call it once, before the rest. */
 void xp_collector_set_store(struct xp_collector *collector, struct xp_store *store);
@@ -54,5 +56,8 @@ void xp_collector_flush(struct xp_collector *collector);
 /* For the daemon: frees the modules whose processes have all been let go of. */
 void xp_collector_expire(struct xp_collector *collector);
 
-/* Takes the last events of every process. */
+/* Agents go idle when nobody answers. */
+void xp_collector_stop_listening(struct xp_collector *collector);
+
+/* Does that, and takes the last events of every process. */
 void xp_collector_finish(struct xp_collector *collector);

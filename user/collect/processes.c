@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "user/collect/collector-private.h"
 #include "user/collect/session.h"
 #include "user/machine/procfs.h"
 
@@ -50,6 +51,13 @@ int xp_process_greet(struct xp_collector *collector, pid_t pid, uint64_t tenant)
 		       "UPDATE processes SET agent_ns = coalesce(agent_ns, ?) WHERE id = ?",
 		       XP_INT(xp_now_ns()), XP_INT(process->id));
 	return xp_session_open(collector, process);
+}
+
+struct xp_session *xp_processes_newest_session(const struct xp_collector *collector)
+{
+	const struct xp_process *process = LIST_FIRST(&collector->processes);
+
+	return process ? SLIST_FIRST(&process->sessions) : NULL;
 }
 
 /* A tenant rests for as long as it has kept the collector busy. False if it has to now. */

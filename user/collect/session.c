@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "user/collect/collector-private.h"
 #include "user/collect/selecting.h"
 
 /* Past one of these, the rest of a tenant's events are dropped. */

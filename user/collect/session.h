@@ -3,7 +3,9 @@
 #pragma once
 
 #include "common/ring.h"
-#include "user/collect/collector-private.h"
+#include "user/collect/modules.h"
+#include "user/collect/note.h"
+#include "user/collect/processes.h"
 #include "user/collect/tally.h"
 
 struct xp_session {

@@ -11,6 +11,7 @@
 
 #include "common/agent.h"
 #include "common/clock.h"
+#include "user/collect/listener.h"
 #include "user/collect/session.h"
 #include "user/daemon/home.h"
 #include "user/daemon/server.h"

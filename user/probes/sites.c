@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Names the user's probes that had no site in any patched kernel that was launched. */
-#include "user/collect/collector-private.h"
+#include "user/collect/modules.h"
 #include "user/probes/probes-private.h"
 
 struct probe {
@@ -41,7 +41,7 @@ static int finish(void *state, struct xp_run *run, struct xp_buffer *line, struc
 	(void)state;
 	if (!(run->options->tools & XP_TOOL_PROBES))
 		return 0;
-	xp_array_for_each(module, &run->collector->modules.all)
+	xp_array_for_each(module, &xp_collector_modules(run->collector)->all)
 		xp_array_for_each(kernel, &(*module)->description.kernels)
 			if (kernel->id && !err)
 				err = add_kernel(&probes, kernel);

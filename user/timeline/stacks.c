@@ -5,7 +5,7 @@
 
 #include "common/callpath.h"
 #include "user/callpath/callpath.h"
-#include "user/collect/collector-private.h"
+#include "user/collect/session.h"
 #include "user/timeline/sampler.h"
 
 #define FEATURE "stacks"
@@ -30,13 +30,11 @@ void xp_stacks_follow(struct xp_run *run, pid_t pid, pid_t tid)
 }
 
 /* Events come late, so each first thread is followed as soon as its agent has greeted. */
-static void welcome(void *state, struct xp_run *run, struct xp_buffer *out)
+static void start_session(void *state, struct xp_run *run, struct xp_session *session)
 {
-	const struct xp_process *newest = LIST_FIRST(&run->collector->processes);
-
-	(void)state, (void)out;
-	if (newest && run->options->target.kind == XP_TARGET_COMMAND)
-		xp_stacks_follow(run, newest->pid, newest->pid);
+	(void)state;
+	if (run->options->target.kind == XP_TARGET_COMMAND)
+		xp_stacks_follow(run, session->process->pid, session->process->pid);
 }
 
 static struct xp_mappings *mappings_of(struct state *state, pid_t pid)
@@ -154,7 +152,7 @@ static void close_state(void *context)
 static const struct xp_feature feature = {
 	.name = FEATURE,
 	.state_bytes = sizeof(struct state),
-	.welcome = welcome,
+	.start_session = start_session,
 	.flush = flush,
 	.finish = finish,
 	.close = close_state,

@@ -9,6 +9,7 @@
 #include "common/file.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/inputs.h"
+#include "user/collect/collector-private.h"
 #include "user/collect/session.h"
 #include "user/probes/probes.h"
 #include "user/record/recorder.h"

@@ -11,6 +11,7 @@
 
 #include "common/agent.h"
 #include "common/callpath.h"
+#include "user/collect/collector-private.h"
 #include "user/collect/feature.h"
 #include "user/collect/session.h"
 
