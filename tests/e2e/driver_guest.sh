@@ -55,6 +55,16 @@ unprivileged() {
 	"$xeprobe" sim -- setpriv --bounding-set=-all "$xeprobe" record -t driver -- echo ran
 }
 
+# For each set of capabilities: doctor's row, and "ran" if the driver tool could be used.
+capabilities() {
+	local held
+	for held in +bpf,+perfmon +bpf +perfmon; do
+		setpriv --bounding-set="-all,$held" "$xeprobe" doctor --csv | grep ^privilege, | cut -d, -f2
+		"$xeprobe" sim -- setpriv --bounding-set="-all,$held" "$xeprobe" record -t driver -- echo ran ||
+			echo refused
+	done
+}
+
 no_btf() {
 	"$xeprobe" sim -- unshare --mount sh -c \
 		'mount -t tmpfs none /sys/kernel/btf && "$xeprobe" record -t driver -- echo ran'

@@ -123,7 +123,7 @@ class Guest:
 class Linux61(Guest, unittest.TestCase):
     kernel = "6.1"
     scenarios = ["xe_level_zero", "xe_opencl", "level_zero", "opencl", "family", "unprivileged",
-                 "no_btf", "no_gpu", "real", "no_permission", "flood"]
+                 "capabilities", "no_btf", "no_gpu", "real", "no_permission", "flood"]
     sims = [*Guest.sims, [ROOT / "scripts" / "current", "--", XEPROBE, "sim", "--device=bmg", "--",
                           "env", "-u", "IGC_EnableZEBinary"]]
 
@@ -154,6 +154,10 @@ class Linux61(Guest, unittest.TestCase):
                 self.assertRegex(scenario.text("stderr"), rf"\Axeprobe: .*{message}.*\n\Z")
                 self.assertEqual(scenario.text("stdout"), "")
                 self.assertFalse(scenario.recording.exists())
+
+    def test_doctor_agrees_with_the_kernel_on_capabilities(self):
+        self.assertEqual(self.scenario("capabilities").text("stdout").split(),
+                         ["true", "ran", "false", "refused", "false", "refused"])
 
     def test_one_ring_carries_all_of_a_level_zero_queues_launches(self):
         scenario = self.check_example("xe_level_zero", "xe")

@@ -2,7 +2,10 @@
 /* xeprobe doctor: names what this machine lacks for a recording, and the fix. */
 #include <bpf/bpf.h>
 #include <glob.h>
+#include <linux/capability.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/agent.h"
@@ -18,6 +21,8 @@
 #define TRIAL_LIMIT_NS (60 * XP_SECOND_NS)
 #define KERNEL_BTF "/sys/kernel/btf/vmlinux"
 #define DISPLAY_CLASS 0x03
+/* The kernel's PROC_USER_INIT_INO. */
+#define FIRST_USER_NAMESPACE 0xeffffffdU
 
 static const struct xp_option options[] = { XP_FORMAT_OPTIONS, { 0 } };
 
@@ -201,11 +206,38 @@ static bool check_canary(struct doctor *self)
 			    : NULL);
 }
 
+/* For eBPF, it counts only outside user namespaces. A kernel without those has no such file. */
+static bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	struct stat users;
+
+	return (stat("/proc/self/ns/user", &users) || users.st_ino == FIRST_USER_NAMESPACE) &&
+	       !syscall(SYS_capget, &header, held) &&
+	       held[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* Listing takes CAP_SYS_ADMIN, and nothing short of a load would ask the kernel about less. */
+static void check_privilege(struct doctor *self)
+{
+	if (!bpf_btf_get_next_id(0, &(uint32_t){ 0 }) || errno == ENOENT)
+		tell(self, "privilege", "eBPF may be used", NULL);
+	else if (errno == EPERM && has_capability(CAP_BPF) && has_capability(CAP_PERFMON))
+		tell(self, "privilege",
+		     "eBPF may be used, but uprobes and the hooks in drivers need CAP_SYS_ADMIN",
+		     NULL);
+	else
+		tell(self, "privilege", "eBPF may not be used",
+		     "only eBPF needs it: run as root, or with CAP_BPF and CAP_PERFMON, outside "
+		     "any "
+		     "user namespace");
+}
+
 /* A recording can be made without these. */
 static void check_extras(struct doctor *self)
 {
 	bool has_btf = !access(KERNEL_BTF, R_OK), has_fuse = !access("/dev/fuse", R_OK | W_OK);
-	bool may_load = !bpf_btf_get_next_id(0, &(uint32_t){ 0 }) || errno == ENOENT;
 	struct xp_error error;
 	struct xp_shelf shelf;
 	int err = xp_shelf_open(&shelf, "rewrites", &error);
@@ -216,8 +248,7 @@ static void check_extras(struct doctor *self)
 	xp_shelf_close(&shelf);
 	tell(self, "btf", has_btf ? KERNEL_BTF : "there is no " KERNEL_BTF,
 	     has_btf ? NULL : "only eBPF needs it: boot a kernel with CONFIG_DEBUG_INFO_BTF");
-	tell(self, "privilege", may_load ? "eBPF may be used" : "eBPF may not be used",
-	     may_load ? NULL : "only eBPF needs it: run as root, outside any user namespace");
+	check_privilege(self);
 	tell(self, "fuse", has_fuse ? "/dev/fuse" : "cannot open /dev/fuse",
 	     has_fuse ? NULL
 		      : "only the virtual GPU needs it: modprobe fuse, or pass it into the "
