@@ -1,30 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /* xeprobe-symbols: answers the questions of protocol.h until the collector hangs up. */
-#include <grp.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "common/file.h"
+#include "common/privilege.h"
 #include "user/callpath/worker/object.h"
-
-#define NOBODY 65534
 
 static void (*const answers[])(const struct xp_question *question, struct xp_buffer *out) = {
 	[XP_SYMBOLS_FRAMES] = xp_answer_frames,	      [XP_SYMBOLS_RULE] = xp_answer_rule,
 	[XP_SYMBOLS_FUNCTIONS] = xp_answer_functions, [XP_SYMBOLS_CALL] = xp_answer_call,
 	[XP_SYMBOLS_CALLERS] = xp_answer_callers,     [XP_SYMBOLS_KERNEL] = xp_answer_kernel,
 };
-
-/* The root of a user namespace that maps nobody else has nothing to give up. */
-static bool drop_privilege(void)
-{
-	if (!geteuid() && !setgroups(0, NULL) && (setgid(NOBODY) || setuid(NOBODY)) &&
-	    errno != EINVAL)
-		return false;
-	return !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-}
 
 /* Returns the descriptor that comes with it, or -1. */
 static int receive(struct xp_symbols_question *out)
@@ -77,7 +65,7 @@ int main(void)
 
 	/* libdw would fetch debug information from the network while the program waits. */
 	unsetenv("DEBUGINFOD_URLS");
-	if (!drop_privilege())
+	if (xp_privilege_drop())
 		return EXIT_FAILURE;
 	for (int fd; (fd = receive(&asked)) >= 0; close(fd))
 		if (!serve(&asked, fd))
