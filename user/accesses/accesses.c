@@ -92,7 +92,7 @@ static struct program *get_program(struct accesses *accesses, const struct xp_se
 
 	if (program && program->lost_events != session->lost_events) {
 		program->lost_events = session->lost_events;
-		xp_program_memory_free(&program->memory);
+		xp_program_memory_forget(&program->memory);
 	}
 	return program;
 }

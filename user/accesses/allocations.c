@@ -301,9 +301,12 @@ static void purge(struct xp_program_memory *program, uint64_t number)
 	}
 }
 
-void xp_program_memory_free(struct xp_program_memory *program)
+/* The regions of an open launch point at allocations, so those last until the next purge. */
+void xp_program_memory_forget(struct xp_program_memory *program)
 {
 	program->last_launch = 0;
+	xp_program_memory_assume_written(program);
+	for_each_allocation(allocation, program) allocation->freed = 0;
 	for (struct xp_arguments *each = program->arguments, *next; each; each = next) {
 		next = each->hh.next;
 		drop_arguments(program, each);
@@ -313,6 +316,11 @@ void xp_program_memory_free(struct xp_program_memory *program)
 		next = LIST_NEXT(each, in_list);
 		forget(program, each->key.value, each->is_handle);
 	}
+}
+
+void xp_program_memory_free(struct xp_program_memory *program)
+{
+	xp_program_memory_forget(program);
 	purge(program, UINT64_MAX);
 }
 

@@ -49,6 +49,8 @@ bool xp_program_memory_take(struct xp_program_memory *program, uint32_t type,
 			    struct xp_reader *record);
 /* A kernel may have written anywhere, unseen. */
 void xp_program_memory_assume_written(struct xp_program_memory *program);
+/* Events were lost, so nothing known so far holds. A launch may be open. */
+void xp_program_memory_forget(struct xp_program_memory *program);
 void xp_program_memory_free(struct xp_program_memory *program);
 
 /* Launches must be opened in their order. */

@@ -127,6 +127,38 @@ static void a_launch_without_probes_may_have_written_anything(void **state)
 	assert_rows(FINDINGS, "uninitialized 32 32 1;");
 }
 
+static void events_may_be_lost_in_the_middle_of_a_launch(void **state)
+{
+	struct xp_analysed_launch launch = { &test.options, test.store, .id = 1, .process_id = 1,
+					     .kernel_id = 1 };
+
+	(void)state;
+	allocate(BUFFER, 64, false);
+	test.launches++;
+	tell(XP_EVENT_LAUNCHED, (struct xp_event_launched){ test.launches, 0, true });
+	test.options.tools = XP_TOOL_CHECK;
+	launch.memory = xp_launch_memory_open(&test.memory, test.launches);
+	xp_analyses_begin(&launch);
+	start_thread(0, 0, 0);
+	touch(0, 16, LOAD, 1, BUFFER, 0);
+	xp_analyses_feed(&launch, test.records.items, test.records.count);
+	xp_program_memory_forget(&test.memory);
+	/* It would take the place of an allocation that had been freed. */
+	allocate(1000 * BUFFER, 64, false);
+	test.records.count = 0;
+	touch(0, 32, LOAD, 1, BUFFER + 4, 0);
+	touch(0, 48, LOAD, 1, BUFFER + 64, 0);
+	xp_analyses_feed(&launch, test.records.items, test.records.count);
+	xp_analyses_end(&launch, NULL);
+	xp_launch_memory_close(&launch.memory);
+
+	test.records.count = 0;
+	start_thread(0, 0, 0);
+	touch(0, 64, LOAD, 1, BUFFER + 64, 0);
+	analyse(XP_TOOL_CHECK);
+	assert_rows(FINDINGS, "out-of-bounds 48 48 1;uninitialized 16 16 1;");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -137,6 +169,7 @@ int main(void)
 		CASE(a_launch_sees_the_memory_of_its_time),
 		CASE(a_sub_buffer_has_its_own_bounds_and_its_parents_bytes),
 		CASE(a_launch_without_probes_may_have_written_anything),
+		CASE(events_may_be_lost_in_the_middle_of_a_launch),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
