@@ -12,14 +12,15 @@
 
 struct program {
 	pid_t pid;
+	uint64_t sampled_ns;
 	struct xp_mappings mappings;
 };
 
 struct state {
 	struct xp_sampler sampler;
-	/* Those whose maps came last, in a circle. */
+	/* Those that were sampled last. Maps come only when they change, so a live one must stay.
+	 */
 	struct program programs[4 * XP_SAMPLER_MAX_THREADS];
-	size_t next_program;
 };
 
 void xp_stacks_follow(struct xp_run *run, pid_t pid, pid_t tid)
@@ -37,16 +38,18 @@ static void start_session(void *state, struct xp_run *run, struct xp_session *se
 		xp_stacks_follow(run, session->process->pid, session->process->pid);
 }
 
-static struct xp_mappings *mappings_of(struct state *state, pid_t pid)
+static struct xp_mappings *mappings_of(struct state *state, const struct xp_sample *sample)
 {
-	struct program *program;
+	struct program *program = state->programs;
 
-	for (size_t i = 0; i < XP_COUNT_OF(state->programs); i++)
-		if (state->programs[i].pid == pid)
-			return &state->programs[i].mappings;
-	program = &state->programs[state->next_program++ % XP_COUNT_OF(state->programs)];
-	program->pid = pid;
-	program->mappings.count = 0;
+	for (size_t i = 1; i < XP_COUNT_OF(state->programs) && program->pid != sample->pid; i++)
+		if (state->programs[i].pid == sample->pid ||
+		    state->programs[i].sampled_ns < program->sampled_ns)
+			program = &state->programs[i];
+	if (program->pid != sample->pid)
+		program->mappings.count = 0;
+	program->pid = sample->pid;
+	program->sampled_ns = sample->time_ns;
 	return &program->mappings;
 }
 
@@ -108,7 +111,7 @@ static void flush(void *context, struct xp_run *run)
 	struct xp_samples samples = xp_sampler_take(&state->sampler);
 
 	xp_array_for_each(sample, &samples) {
-		struct xp_mappings *mappings = mappings_of(state, sample->pid);
+		struct xp_mappings *mappings = mappings_of(state, sample);
 
 		if (sample->maps) {
 			mappings->count = 0;
