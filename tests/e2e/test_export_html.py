@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The HTML report, driven in Chromium, and the Chrome trace, read by its DevTools."""
 import json
+import sqlite3
 from collections import Counter
+from contextlib import closing
 
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
@@ -171,6 +173,25 @@ class Html(TestCase):
         before = body.value_of_css_property("background-color")
         self.page.find_element(By.ID, "theme").click()
         self.assertNotEqual(body.value_of_css_property("background-color"), before)
+
+    def test_a_map_keeps_all_its_digits(self):
+        recording = record_example(self.dir / "run.db", "time", "mandelbrot-ze", 32)
+        with closing(sqlite3.connect(recording)) as db, db:
+            db.execute("INSERT INTO maps VALUES (1, 'a', 'p.cl', NULL, 'hash', 'unsigned', 1, NULL), "
+                       "(2, 'b', 'p.cl', NULL, 'array', 'floating', 1, NULL)")
+            db.executemany("INSERT INTO map_entries (map_id, process_id, copy, key, value) VALUES (?, 1, 1, ?, ?)",
+                           [(1, -64, 2**53 + 1), (1, -128, 5), (2, 0, 0.000125)])
+        self.open(recording)
+        self.follow("Tables")
+        Select(self.find("select")).select_by_value("maps")
+        self.page.find_element(By.XPATH, "//th/button[.='value']").click()
+        self.assertEqual(self.texts("td"), [str(2**64 - 64), f"{2**53 + 1:,}", str(2**64 - 128), "5", "0", "0.000125"])
+
+    def test_sources_with_one_path_keep_their_own_lines(self):
+        self.open(made_up.write(self.dir / "a.db", "INSERT INTO sources SELECT 2, path, 'a = b;' FROM sources",
+                                "UPDATE instructions SET source_id = 2, line = 1 WHERE kernel_id = 2"))
+        self.follow("Flame graph")
+        self.assertLessEqual({"spin.cl:1 · a = b;", "spin.cl:8 · while (i > 0)"}, set(self.texts(".flame button")))
 
     def test_hostile_names_stay_text(self):
         self.open(made_up.write(self.dir / "a.db", *MAKE_HOSTILE), "-k", f"[{HOSTILE[0]}<]*")

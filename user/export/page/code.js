@@ -12,13 +12,15 @@ const kernels = new Map(data.kernels.map(({ facts, instructions, ...rest }) => {
 }));
 const kernelsByCode = new Map([...kernels.values()].map(kernel => [`${kernel.code} ${kernel.symbol}`, kernel]));
 const sources = new Map(data.sources.map(([id, path, ...lines]) => [id, { id, path, lines }]));
-const sourcesByPath = new Map([...sources.values()].map(source => [source.path, source]));
+
+// Several sources may have one path, as each process numbers its programs from 1.
+function firstOfLine(kernelId, file, line) {
+	return line && kernels.get(kernelId)?.instructions.find(i => i.line === line && sources.get(i.source)?.path === file);
+}
 
 // Null if the page lacks the kernel.
-function placeLink(kernelId, file, line) {
-	const kernel = kernels.get(kernelId);
-	const at = line && kernel?.instructions.find(i => i.line === line && sources.get(i.source)?.path === file);
-	return kernel ? `#code/${kernelId}${at ? `/${at.pc}` : ""}` : null;
+function placeLink(kernelId, instruction) {
+	return kernels.has(kernelId) ? `#code/${kernelId}${instruction ? `/${instruction.pc}` : ""}` : null;
 }
 
 const hottest = rows => rows[d3.scan(rows, (a, b) => (b.threads ?? -1) - (a.threads ?? -1))];

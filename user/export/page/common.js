@@ -1,8 +1,13 @@
 // SPDX-License-Identifier: MIT
 // Elements and figures. All text goes through element() or visible(), and never through innerHTML.
 
-const data = JSON.parse(document.getElementById("data").textContent);
+// A map's keys and values have 64 bits, which JSON.parse() would round. No string holds a bare quote.
+const data = JSON.parse(document.getElementById("data").textContent
+	.replace(/(,"(?:key|last_key|value)":)(-?\d{16,})(?=[,}])/g, '$1{"digits":"$2"}'));
 const views = new Map(data.views.map(view => [view.name, view]));
+for (const row of views.get("maps")?.data.rows ?? [])
+	for (const name in row)
+		row[name] = row[name]?.digits ? BigInt(row[name].digits) : row[name];
 
 // Control characters, and the marks that reorder text, as the terminal's views show them.
 function visible(text) {
@@ -36,7 +41,7 @@ const formats = {
 	list: items => [items].flat().join(", "),
 	bool: value => value ? "yes" : "no",
 	offset: value => `0x${value.toString(16)}`,
-	count: value => value.toLocaleString("en"),
+	count: value => Number(value) % 1 ? String(+value.toPrecision(9)) : value.toLocaleString("en"),
 	bytes: value => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB"]),
 	duration: ns => scaled(ns, 1000, ["ns", "µs", "ms", "s"]),
 	time: ns => `${(ns / 1e9).toFixed(6)} s`,

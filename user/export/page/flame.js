@@ -3,9 +3,9 @@
 
 const FRAME_HEIGHT = 22, NARROWEST_FRAME = 0.002;
 
-function lineName(file, line) {
-	const text = sourcesByPath.get(file)?.lines[line - 1]?.trim();
-	return `${baseName(file)}:${line}${text ? ` · ${text}` : ""}`;
+function lineFrame(kernel, file, line) {
+	const first = firstOfLine(kernel, file, line), text = sources.get(first?.source)?.lines[line - 1]?.trim();
+	return { name: `${baseName(file)}:${line}${text ? ` · ${text}` : ""}`, colour: "compile", href: placeLink(kernel, first) };
 }
 
 function stackTree() {
@@ -31,8 +31,7 @@ function stackTree() {
 			});
 		});
 		if (line)
-			node = child(node, `${file}:${line}`, { name: lineName(file, line), colour: "compile",
-				href: placeLink(kernel, file, line) });
+			node = child(node, `${file}:${line}`, lineFrame(kernel, file, line));
 		node.values[0] += instructions;
 		node.values[1] += ns;
 	}

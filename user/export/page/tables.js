@@ -10,7 +10,7 @@ function linkOf(row, name) {
 	if (kernel && name === "kernel")
 		return `#code/${kernel.id}`;
 	if (kernel && /^(other_)?line$/.test(name) && row[name])
-		return placeLink(kernel.id, row[name.replace("line", "file")], row[name]);
+		return placeLink(kernel.id, firstOfLine(kernel.id, row[name.replace("line", "file")], row[name]));
 	if (kernel && /^(other_)?pc$/.test(name) && row[name] != null)
 		return `#code/${kernel.id}/${row[name]}`;
 	return null;
