@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(xeprobe VERSION 0.1.0 DESCRIPTION "profiler for Intel GPUs" LANGUAGES C)
+project(xeprobe VERSION 0.2.0 DESCRIPTION "profiler for Intel GPUs" LANGUAGES C)
 
 if(NOT CMAKE_BUILD_TYPE)
 	set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

@@ -37,7 +37,7 @@ spec:
           effect: NoSchedule
       containers:
         - name: xeprobe
-          image: localhost/xeprobe:0.1.0
+          image: localhost/xeprobe:0.2.0
           command: [/usr/bin/xeprobe]
           # The pod's own address. Where pods have only IPv6, write "[::]:9477".
           args: [daemon, --metrics, ":9477"]

@@ -104,17 +104,6 @@ static int answer_rows(struct xp_call *call, struct xp_error *error)
 	return give_rows(call, XP_KEEPER_REFRESH, error);
 }
 
-/* An older daemon prints the table itself. */
-static int check_rows(const struct xp_buffer *answer, struct xp_error *error)
-{
-	struct xp_reader stream = { .next = answer->items, .left = answer->count };
-	struct xp_value row[COLUMN_COUNT];
-
-	if (answer->count && !xp_row_next(&stream, row, COLUMN_COUNT))
-		return xp_fail(error, EPROTO, "the daemon is another build of xeprobe; restart it");
-	return 0;
-}
-
 /* The next that the keyword `name` lets through. */
 static bool next_row(const struct xp_question *question, struct xp_reader *stream,
 		     struct xp_value *row)
@@ -155,9 +144,9 @@ static int print_rows(const struct xp_question *question, const struct xp_buffer
 	struct xp_value row[COLUMN_COUNT];
 	struct xp_table *table;
 	const char *symbol;
-	int err = check_rows(answer, error);
+	int err = 0;
 
-	if (!err && question->verb->has_one_row)
+	if (question->verb->has_one_row)
 		err = choose(question, answer, &symbol, error);
 	if (err)
 		return err;
@@ -269,7 +258,7 @@ static int prepare_dump(struct xp_question *question, struct xp_error *error)
 {
 	struct xp_buffer rows = { 0 };
 	const char *symbol = "";
-	int err = xp_question_ask(question, &rows, error) ?: check_rows(&rows, error);
+	int err = xp_question_ask(question, &rows, error);
 
 	err = err ?: choose(question, &rows, &symbol, error);
 	xp_buffer_append(&question->payload, symbol, strlen(symbol) + 1);
