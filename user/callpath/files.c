@@ -119,7 +119,8 @@ int xp_mappings_parse(struct xp_mappings *mappings, struct xp_files *files, pid_
 	if (!copy)
 		return -ENOMEM;
 	memcpy(copy, text, strlen(text) + 1);
-	for (char *rest = copy, *line; !err && (line = strsep(&rest, "\n"));) {
+	for (char *rest = copy, *line;
+	     !err && mappings->count < MAX_MAPPINGS && (line = strsep(&rest, "\n"));) {
 		char access[5], *deleted = strstr(line, " (deleted)");
 		struct xp_mapping mapping;
 		struct stat status = { 0 };
