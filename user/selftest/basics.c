@@ -32,12 +32,16 @@ static const struct xp_selftest call_paths = {
 		     "SELECT sum(calls) FROM seen WHERE kind = 'kernel' AND frames GLOB '*main*'",
 		     XP_TRIAL_LAUNCHES } },
 };
-/* Not the submissions: with direct submission a launch need not make one. */
+/*
+ * Not the submissions: with direct submission a launch need not make one. Nor the devices: the
+ * machine may have one that the runtime does not offer.
+ */
 static const struct xp_selftest driver = {
 	"driver", { "-t", "time,driver" }, .loads_ebpf = true,
-	.facts = { { "GPUs with ioctls and contexts", NULL,
-		     "SELECT count(*) FROM devices WHERE EXISTS (SELECT * FROM ioctls WHERE calls) "
-		     "AND EXISTS (SELECT * FROM contexts)", 1 } },
+	.facts = { { "launches beside ioctls and contexts", NULL,
+		     "SELECT count(*) FROM launches WHERE kind = 'kernel' "
+		     "AND EXISTS (SELECT * FROM ioctls WHERE calls) "
+		     "AND EXISTS (SELECT * FROM contexts)", XP_TRIAL_LAUNCHES } },
 };
 /* clang-format on */
 
