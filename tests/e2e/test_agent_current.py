@@ -62,6 +62,14 @@ class Current(RecordingCase):
                           "abandon", launches=12 + 20 + 1)
         self.assert_timed(self.launches())
 
+    def test_a_launch_does_not_end_because_another_has_signalled_its_event(self):
+        self.assert_exact(PROGRAMS / "agent_ze", SPIRV, "signalled-again", "shared-event", launches=3 + 2)
+        _, after_launch, after_host, _, shared = self.launches()
+        for launch in (after_launch, after_host, shared):
+            self.assert_timed([launch])
+            # The program holds it back for 20 ms.
+            self.assertGreater(launch["gpu_start_ns"] - launch["call_start_ns"], 15e6)
+
     def test_graphs_are_counted_at_each_replay(self):
         self.assert_exact(PROGRAMS / "agent_ze_current", SPIRV, "graphs", launches=2 * 7)
 

@@ -112,6 +112,60 @@ static void device_reset(void)
 	check_collatz(b, ITEMS, 30);
 }
 
+static void launch_behind(ze_command_list_handle_t list, ze_event_handle_t gate,
+			  ze_event_handle_t event)
+{
+	CHECK(zeCommandListAppendLaunchKernel(list, make_kernel("collatz", host_memory(), 70),
+					      &groups, event, gate != NULL, gate ? &gate : NULL));
+}
+
+/* Lets a launch through whose event has long been signalled, and waits for it. */
+static void open_late(ze_event_handle_t gate, ze_event_handle_t event, ze_event_handle_t end)
+{
+	CHECK(zeEventHostSynchronize(event, UINT64_MAX));
+	usleep(20000);
+	CHECK(zeEventHostSignal(gate));
+	CHECK(zeEventHostSynchronize(end, UINT64_MAX));
+	usleep(20000);
+}
+
+/* Three launches in an immediate list, whose events an earlier launch or the host has signalled. */
+static void signalled_again(void)
+{
+	ze_command_list_handle_t list = make_immediate_list();
+
+	for (int by_host = 0; by_host < 2; by_host++) {
+		ze_event_handle_t event = make_event(0), gate = make_event(0), end = make_event(0);
+
+		if (by_host)
+			CHECK(zeEventHostSignal(event));
+		else
+			launch_behind(list, NULL, event);
+		CHECK(zeEventHostSynchronize(event, UINT64_MAX));
+		launch_behind(list, gate, event);
+		CHECK(zeCommandListAppendBarrier(list, end, 0, NULL));
+		open_late(gate, event, end);
+	}
+}
+
+/* Two launches in two lists, which share an event and are submitted before either has begun. */
+static void shared_event(void)
+{
+	ze_event_handle_t gates[] = { make_event(0), make_event(0) };
+	ze_event_handle_t event = make_event(0), end = make_event(0);
+	ze_command_list_handle_t lists[] = { make_list(), make_list() };
+	ze_command_queue_handle_t queue = make_queue();
+
+	for (int i = 0; i < 2; i++) {
+		launch_behind(lists[i], gates[i], event);
+		CHECK(zeCommandListAppendBarrier(lists[i], i ? end : NULL, 0, NULL));
+		CHECK(zeCommandListClose(lists[i]));
+	}
+	CHECK(zeCommandQueueExecuteCommandLists(queue, 2, lists, NULL));
+	CHECK(zeEventHostSignal(gates[0]));
+	open_late(gates[1], event, end);
+}
+
 /* The same kernel on several queues, all let go at once. */
 static void overlap(void)
 {
@@ -335,6 +389,8 @@ int main(int argc, char **argv)
 		{ "back-to-back", back_to_back },
 		{ "immediate", immediate },
 		{ "device-reset", device_reset },
+		{ "signalled-again", signalled_again },
+		{ "shared-event", shared_event },
 		{ "overlap", overlap },
 		{ "other-calls", other_calls },
 		{ "variables", variables },

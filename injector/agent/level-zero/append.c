@@ -101,6 +101,8 @@ static void end(void)
 	if (current.list && current.replaced_event && !xp_ze_has_failed)
 		xp_ze.zeCommandListAppendSignalEvent(xp_ze_list_handle(current.list),
 						     current.replaced_event);
+	if (!xp_ze_has_failed && !has_waited)
+		xp_ze_call_mark_end(&current.call);
 	if (current.list && current.list->is_immediate)
 		xp_ze_graph_sort_out(current.list, &current.call);
 	xp_ze_call_end(&current.call, end_ns, xp_ze_has_failed);

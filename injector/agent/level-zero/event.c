@@ -5,14 +5,21 @@
 #include "injector/agent/level-zero/list.h"
 #include "injector/agent/level-zero/newer.h"
 
+enum kind {
+	ORDINARY,
+	PLAIN_COUNTER,
+	TIMED_COUNTER,
+};
+
 /* A pool or an event of the program's. */
 struct known {
 	struct xp_key key;
-	bool is_plain_counter;
+	enum kind kind;
+	bool is_used; /* something may have signalled it since the host last reset it */
 };
 
 static struct xp_index pools, events;
-static _Thread_local bool makes_plain_counters;
+static _Thread_local enum kind new_pools_kind;
 
 static void forget(struct xp_index *index, const void *handle)
 {
@@ -23,23 +30,40 @@ static void forget(struct xp_index *index, const void *handle)
 	free(known);
 }
 
-static void remember(struct xp_index *index, const void *handle, bool is_plain_counter)
+static void remember(struct xp_index *index, const void *handle, enum kind kind)
 {
-	struct known *known = malloc(sizeof(*known));
+	struct known *known = xp_index_get(index, (uintptr_t)handle, sizeof(*known));
 
-	forget(index, handle);
-	if (!known)
-		return;
-	*known = (struct known){ { (uintptr_t)handle }, is_plain_counter };
-	if (xp_index_add(index, &known->key))
-		free(known);
+	if (known)
+		*known = (struct known){ known->key, kind, false };
 }
 
 bool xp_ze_is_plain_counter(ze_event_handle_t event)
 {
 	const struct known *known = xp_index_find(&events, event, struct known);
 
-	return known && known->is_plain_counter;
+	return known && known->kind == PLAIN_COUNTER;
+}
+
+/* Returns whether it was unused. A counter-based one starts anew with each command. */
+static bool set_used(ze_event_handle_t event, bool is_used)
+{
+	struct known *known = xp_index_find(&events, event, struct known);
+	bool was_unused = !known || !known->is_used;
+
+	if (known)
+		known->is_used = is_used && known->kind == ORDINARY;
+	return was_unused;
+}
+
+bool xp_ze_event_use(ze_event_handle_t event)
+{
+	return set_used(event, true);
+}
+
+static enum kind counter_kind(bool has_timestamps)
+{
+	return has_timestamps ? TIMED_COUNTER : PLAIN_COUNTER;
 }
 
 static bool is_counter_based(const ze_event_pool_desc_t *description)
@@ -60,8 +84,8 @@ XP_ZE_BEFORE(EventPoolCreate, ze_event_pool_create_params_t)
 	description = **call->pdesc;
 	has_timestamps = description.flags &
 			 (ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | XP_ZE_POOL_FLAG_MAPPED_TIMESTAMP);
-	makes_plain_counters = !has_timestamps && is_counter_based(&description);
-	if (makes_plain_counters)
+	new_pools_kind = is_counter_based(&description) ? counter_kind(has_timestamps) : ORDINARY;
+	if (new_pools_kind == PLAIN_COUNTER)
 		return;
 	description.flags |= ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
 	/* A pool that is shared between processes may not have timestamps. */
@@ -75,7 +99,7 @@ XP_ZE_AFTER_SUCCESS(EventPoolCreate, ze_event_pool_create_params_t)
 {
 	XP_ZE_WITH_TURN;
 
-	remember(&pools, **call->pphEventPool, makes_plain_counters);
+	remember(&pools, **call->pphEventPool, new_pools_kind);
 }
 
 XP_ZE_BEFORE(EventPoolDestroy, ze_event_pool_destroy_params_t)
@@ -90,7 +114,7 @@ XP_ZE_AFTER_SUCCESS(EventCreate, ze_event_create_params_t)
 	XP_ZE_WITH_TURN;
 	const struct known *pool = xp_index_find(&pools, *call->phEventPool, struct known);
 
-	remember(&events, **call->pphEvent, pool && pool->is_plain_counter);
+	remember(&events, **call->pphEvent, pool ? pool->kind : ORDINARY);
 }
 
 static void remember_counter(ze_event_handle_t event,
@@ -98,7 +122,7 @@ static void remember_counter(ze_event_handle_t event,
 {
 	XP_ZE_WITH_TURN;
 
-	remember(&events, event, !(description->flags & XP_ZE_COUNTER_FLAGS_TIMESTAMPS));
+	remember(&events, event, counter_kind(description->flags & XP_ZE_COUNTER_FLAGS_TIMESTAMPS));
 }
 
 XP_ZE_AFTER_SUCCESS(EventCounterBasedCreate, struct xp_ze_counter_create)
@@ -143,7 +167,20 @@ XP_ZE_BEFORE(EventHostReset, ze_event_host_reset_params_t)
 	XP_ZE_WITH_TURN;
 
 	xp_ze_give_back(*call->phEvent);
+	set_used(*call->phEvent, false);
 }
+
+#define SIGNALS(name, type, event)            \
+	XP_ZE_BEFORE(name, type)              \
+	{                                     \
+		XP_ZE_WITH_TURN;              \
+                                              \
+		set_used(*call->event, true); \
+	}
+
+SIGNALS(EventHostSignal, ze_event_host_signal_params_t, phEvent)
+SIGNALS(CommandListAppendSignalEvent, ze_command_list_append_signal_event_params_t, phEvent)
+SIGNALS(CommandListAppendBarrier, ze_command_list_append_barrier_params_t, phSignalEvent)
 
 XP_ZE_BEFORE(EventDestroy, ze_event_destroy_params_t)
 {

@@ -112,18 +112,13 @@ static void begin_replay(ze_command_list_handle_t handle, const void *runnable)
 	xp_turn_end();
 }
 
-/* The last command gets the event of a barrier, whose signal tells of them all. */
 static void end_replay(bool has_failed)
 {
 	uint64_t end_ns = xp_now_ns();
 	XP_ZE_WITH_TURN;
-	struct xp_ze_run *last = has_failed ? NULL : replay.last;
-	ze_event_handle_t end = last ? xp_ze_event_take(last->list->device->context) : NULL;
 
-	if (end && !xp_ze.zeCommandListAppendBarrier(xp_ze_list_handle(last->list), end, 0, NULL)) {
-		last->command.event = end;
-		last->command.owns_event = last->trusts_event = true;
-	}
+	if (!has_failed)
+		xp_ze_call_mark_end(&replay);
 	xp_ze_call_end(&replay, end_ns, has_failed);
 }
 

@@ -57,7 +57,9 @@ struct xp_ze_run {
 	struct xp_ze_list *list;
 	struct xp_ze_run *next_in_call;
 	struct xp_ze_moment moment;
-	bool trusts_event; /* it was not signalled already when the run began */
+	bool trusts_event; /* nothing but this run can have signalled it */
+	ze_event_handle_t
+		end; /* else, in an immediate list, that of a barrier behind it, or NULL */
 	bool has_ended;
 };
 
@@ -89,7 +91,10 @@ struct xp_ze_call {
 /* Before the call. The run owns the event if the list is immediate. NULL if memory runs out. */
 struct xp_ze_run *xp_ze_call_add(struct xp_ze_call *call, struct xp_ze_list *list,
 				 const struct xp_ze_command *command, uint32_t queue_number);
-/* After it. */
+/* Once an immediate list has taken it: a barrier tells of the runs' end if no event of theirs can.
+ */
+void xp_ze_call_mark_end(struct xp_ze_call *call);
+/* After the call. */
 void xp_ze_call_end(struct xp_ze_call *call, uint64_t end_ns, bool has_failed);
 
 /* True once the run has ended. Then its times are filled in, if they can be had. */
@@ -101,6 +106,9 @@ bool xp_ze_run_poll(struct xp_ze_run *run);
  * agent's, and the program's is signalled after it.
  */
 bool xp_ze_is_plain_counter(ze_event_handle_t event);
+
+/* A command is going to signal the program's event. False if an earlier one may do so too. */
+bool xp_ze_event_use(ze_event_handle_t event);
 
 /* The run that has borrowed the event, or NULL. */
 struct xp_ze_run *xp_ze_borrower(ze_event_handle_t event);

@@ -31,7 +31,7 @@ static bool has_successor_ended(struct xp_ze_run *run)
 	struct xp_ze_list *list = run->list;
 
 	while ((run = (struct xp_ze_run *)STAILQ_NEXT(&run->command.launch, in_stream)))
-		if (run->has_ended || run->trusts_event || run->command.save)
+		if (run->has_ended || run->trusts_event || run->end || run->command.save)
 			return xp_ze_run_poll(run);
 	/* The runtime tidies a list whose end it finds, without a lock against an append. */
 	if (xp_ze_list_is_capturing(list) || (list->appender && list->appender != xp_thread_id()))
@@ -45,9 +45,11 @@ static bool has_ended(struct xp_ze_run *run)
 {
 	const struct xp_ze_command *command = &run->command;
 
+	if (run->end && !xp_ze_is_signalled(run->end))
+		return false;
 	if (command->save && command->save->done)
 		return xp_ze_is_signalled(command->save->done);
-	if (run->trusts_event && xp_ze_is_signalled(command->event))
+	if (run->end || (run->trusts_event && xp_ze_is_signalled(command->event)))
 		return true;
 	if (!run->list->is_immediate)
 		return xp_ze_list_has_ended(run->list);
@@ -111,6 +113,8 @@ static void free_run(struct xp_launch *launch)
 	/* An event that the device may yet signal must not serve another command. */
 	if (run->list->is_immediate && run->command.owns_event && run->has_ended)
 		xp_ze_event_give_back(run->list->device->context, run->command.event);
+	if (run->has_ended)
+		xp_ze_event_give_back(run->list->device->context, run->end);
 	drop_event(run);
 	xp_ze_save_put(run->command.save);
 	free(run);
@@ -138,15 +142,25 @@ struct xp_ze_run *xp_ze_call_add(struct xp_ze_call *call, struct xp_ze_list *lis
 	if (command->event && !command->owns_event) {
 		xp_ze_give_back(command->event);
 		run->key.value = (uintptr_t)command->event;
+		run->trusts_event = xp_ze_event_use(command->event) &&
+				    (list->is_immediate || !xp_ze_is_signalled(command->event));
 		if (xp_index_add(&borrowers, &run->key))
 			drop_event(run);
-		else if (!list->is_immediate)
-			run->trusts_event = !xp_ze_is_signalled(command->event);
 	}
 	xp_launch_begin(&run->command.launch);
 	*(call->last ? &call->last->next_in_call : &call->first) = run;
 	call->last = run;
 	return run;
+}
+
+void xp_ze_call_mark_end(struct xp_ze_call *call)
+{
+	struct xp_ze_run *last = call->last;
+	ze_event_handle_t end =
+		last && !last->trusts_event ? xp_ze_event_take(last->list->device->context) : NULL;
+
+	if (end && !xp_ze.zeCommandListAppendBarrier(xp_ze_list_handle(last->list), end, 0, NULL))
+		last->end = end;
 }
 
 void xp_ze_call_end(struct xp_ze_call *call, uint64_t end_ns, bool has_failed)
