@@ -131,12 +131,9 @@ static uint32_t number_of(const struct walk *walk)
 	if (!send_stack(walk))
 		return 0;
 	sent.count++;
-	known = malloc(sizeof(*known));
-	if (known) {
-		*known = (struct known_stack){ { hash }, sent.count };
-		if (xp_index_add(&sent.stacks, &known->key))
-			free(known);
-	}
+	known = xp_index_get(&sent.stacks, hash, sizeof(*known));
+	if (known)
+		known->number = sent.count;
 	return sent.count;
 }
 

@@ -42,14 +42,7 @@ static struct journal *get(void *handle)
 	struct journal *journal;
 
 	xp_lock();
-	journal = xp_index_find(&journals, handle, struct journal);
-	if (!journal && (journal = calloc(1, sizeof(*journal)))) {
-		journal->key.value = (uintptr_t)handle;
-		if (xp_index_add(&journals, &journal->key)) {
-			free(journal);
-			journal = NULL;
-		}
-	}
+	journal = xp_index_get(&journals, (uintptr_t)handle, sizeof(*journal));
 	xp_unlock();
 	has_missed_one |= !journal;
 	return journal;

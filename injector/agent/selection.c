@@ -22,29 +22,15 @@ static void welcome(struct xp_reader *settings)
 	xp_index_free_all(&ordinals);
 }
 
-static struct ordinal *find_or_add(uint64_t key)
-{
-	struct ordinal *ordinal = xp_index_find(&ordinals, key, struct ordinal);
-
-	if (ordinal)
-		return ordinal;
-	ordinal = malloc(sizeof(*ordinal));
-	if (!ordinal)
-		return NULL;
-	*ordinal = (struct ordinal){ { key }, 0 };
-	if (!xp_index_add(&ordinals, &ordinal->key))
-		return ordinal;
-	free(ordinal);
-	return NULL;
-}
-
 bool xp_selection_take(struct xp_kernel *kernel)
 {
 	struct ordinal *ordinal;
 	bool is_taken;
 
 	xp_lock();
-	ordinal = find_or_add((uint64_t)kernel->module->number << 32 | kernel->place_in_plan);
+	ordinal = xp_index_get(&ordinals,
+			       (uint64_t)kernel->module->number << 32 | kernel->place_in_plan,
+			       sizeof(*ordinal));
 	is_taken = ordinal && xp_selection_has(&selection, ++ordinal->launches) &&
 		   !kernel->twin_failure && kernel->module->generation == xp_generation();
 	xp_unlock();

@@ -23,18 +23,12 @@ struct xp_ze_context *xp_ze_context_find(ze_context_handle_t handle)
 
 static struct xp_ze_context *get_context(ze_context_handle_t handle)
 {
-	struct xp_ze_context *context = xp_ze_context_find(handle);
+	struct xp_ze_context *context =
+		xp_index_get(&contexts, (uintptr_t)handle, sizeof(*context));
 
 	if (context)
-		return context;
-	context = malloc(sizeof(*context));
-	if (!context)
-		return NULL;
-	*context = (struct xp_ze_context){ .key = { (uintptr_t)handle }, .handle = handle };
-	if (!xp_index_add(&contexts, &context->key))
-		return context;
-	free(context);
-	return NULL;
+		context->handle = handle;
+	return context;
 }
 
 /* A pool that names no device is made on all of the driver's, even those outside its context. */

@@ -29,15 +29,11 @@ static _Thread_local struct {
 XP_ZE_AFTER_SUCCESS(CommandQueueCreate, ze_command_queue_create_params_t)
 {
 	XP_ZE_WITH_TURN;
-	struct queue *queue = malloc(sizeof(*queue));
+	ze_command_queue_handle_t handle = **call->pphCommandQueue;
+	struct queue *queue = xp_index_get(&queues, (uintptr_t)handle, sizeof(*queue));
 
-	if (!queue)
-		return;
-	*queue = (struct queue){ { (uintptr_t) * *call->pphCommandQueue },
-				 xp_queue_number(),
-				 *call->phContext };
-	if (xp_index_add(&queues, &queue->key))
-		free(queue);
+	if (queue)
+		*queue = (struct queue){ queue->key, xp_queue_number(), *call->phContext };
 }
 
 XP_ZE_BEFORE(CommandQueueDestroy, ze_command_queue_destroy_params_t)

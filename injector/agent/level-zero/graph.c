@@ -36,15 +36,8 @@ bool xp_ze_list_is_capturing(const struct xp_ze_list *list)
 
 static void add_command(const void *handle, const struct xp_ze_command *command)
 {
-	struct graph *graph = xp_index_find(&graphs, handle, struct graph);
+	struct graph *graph = xp_index_get(&graphs, (uintptr_t)handle, sizeof(*graph));
 
-	if (!graph && (graph = calloc(1, sizeof(*graph)))) {
-		graph->key.value = (uintptr_t)handle;
-		if (xp_index_add(&graphs, &graph->key)) {
-			free(graph);
-			graph = NULL;
-		}
-	}
 	if (!graph || xp_array_push(&graph->commands, *command))
 		xp_session_count_lost();
 	else
