@@ -182,6 +182,33 @@ ze_command_list_handle_t xp_ze_own_list(struct xp_ze_device *device, uint32_t or
 		       : list;
 }
 
+uint32_t xp_ze_compute_group(const struct xp_ze_device *device)
+{
+	return device->compute_groups ? __builtin_ctzll(device->compute_groups) : 0;
+}
+
+ze_result_t xp_ze_own_queue(const struct xp_ze_device *device, ze_command_queue_handle_t *out)
+{
+	ze_command_queue_desc_t description = { .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+						.ordinal = xp_ze_compute_group(device),
+						.mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS };
+
+	return xp_ze.zeCommandQueueCreate(device->context->handle, device->handle, &description,
+					  out);
+}
+
+int xp_ze_check(ze_result_t result, struct xp_error *error)
+{
+	return result ? xp_fail(error, EIO, "Level Zero error %#x", result) : 0;
+}
+
+int xp_ze_poll_fence(ze_fence_handle_t fence, struct xp_error *error)
+{
+	ze_result_t result = xp_ze.zeFenceQueryStatus(fence);
+
+	return result == ZE_RESULT_NOT_READY ? -EAGAIN : xp_ze_check(result, error);
+}
+
 static void free_context(struct xp_ze_context *context)
 {
 	for (struct xp_ze_device *device = SLIST_FIRST(&context->devices), *next; device;

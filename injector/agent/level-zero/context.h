@@ -60,6 +60,15 @@ void xp_ze_flush_give_back(struct xp_ze_context *context, ze_event_handle_t even
 void *xp_ze_host_memory(struct xp_ze_context *context, size_t bytes);
 /* An empty regular list, or NULL. */
 ze_command_list_handle_t xp_ze_own_list(struct xp_ze_device *device, uint32_t ordinal);
+/* The first group of queues that runs kernels. */
+uint32_t xp_ze_compute_group(const struct xp_ze_device *device);
+/* Makes an asynchronous queue in that group. */
+ze_result_t xp_ze_own_queue(const struct xp_ze_device *device, ze_command_queue_handle_t *out);
+
+/* Words a result that is no success. */
+int xp_ze_check(ze_result_t result, struct xp_error *error);
+/* -EAGAIN until the fence is signalled. */
+int xp_ze_poll_fence(ze_fence_handle_t fence, struct xp_error *error);
 
 struct xp_ze_module {
 	struct xp_module module;

@@ -12,29 +12,18 @@ struct copy {
 	char *bytes;
 };
 
-static int fail(ze_result_t result, struct xp_error *error)
-{
-	return xp_fail(error, EIO, "Level Zero error %#x", result);
-}
-
 static ze_result_t record_copy(struct xp_ze_device *device, struct copy *copy, const void *from,
 			       size_t bytes)
 {
-	ze_command_queue_desc_t queue = {
-		.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-		.ordinal = device->compute_groups ? __builtin_ctzll(device->compute_groups) : 0,
-		.mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-	};
 	ze_fence_desc_t fence = { .stype = ZE_STRUCTURE_TYPE_FENCE_DESC };
 	ze_result_t result = ZE_RESULT_SUCCESS;
 
 	copy->bytes = xp_ze_host_memory(device->context, bytes);
-	copy->list = xp_ze_own_list(device, queue.ordinal);
+	copy->list = xp_ze_own_list(device, xp_ze_compute_group(device));
 	if (!copy->bytes || !copy->list)
 		return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
 	if (!device->copy_queue)
-		result = xp_ze.zeCommandQueueCreate(device->context->handle, device->handle, &queue,
-						    &device->copy_queue);
+		result = xp_ze_own_queue(device, &device->copy_queue);
 	if (!result)
 		result = xp_ze.zeCommandListAppendMemoryCopy(copy->list, copy->bytes, from, bytes,
 							     NULL, 0, NULL);
@@ -62,18 +51,15 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 	if (!result)
 		result = xp_ze.zeCommandQueueExecuteCommandLists(device->copy_queue, 1, &copy->list,
 								 copy->fence);
-	return result ? fail(result, error) : 0;
+	return xp_ze_check(result, error);
 }
 
 static int poll_copy(struct xp_kernel *kernel, const char **out, struct xp_error *error)
 {
 	const struct copy *copy = kernel->copy;
-	ze_result_t result = xp_ze.zeFenceQueryStatus(copy->fence);
 
 	*out = copy->bytes;
-	if (result == ZE_RESULT_NOT_READY)
-		return -EAGAIN;
-	return result ? fail(result, error) : 0;
+	return xp_ze_poll_fence(copy->fence, error);
 }
 
 static void free_copy(struct copy *copy, ze_context_handle_t context)

@@ -12,23 +12,11 @@ struct copier {
 	ze_fence_handle_t fence;
 };
 
-static int check(ze_result_t result, struct xp_error *error)
-{
-	return result ? xp_fail(error, EIO, "Level Zero error %#x", result) : 0;
-}
-
-static uint32_t compute_group(const struct xp_ze_device *device)
-{
-	return device->compute_groups ? __builtin_ctzll(device->compute_groups) : 0;
-}
-
 static int open_maps(struct xp_maps *maps, size_t device_bytes, size_t host_bytes,
 		     struct xp_error *error)
 {
 	struct xp_ze_device *device = xp_ze_device_get(maps->context, maps->device);
 	ze_device_mem_alloc_desc_t memory = { .stype = ZE_STRUCTURE_TYPE_DEVICE_MEM_ALLOC_DESC };
-	ze_command_queue_desc_t queue = { .stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-					  .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS };
 	ze_fence_desc_t fence = { .stype = ZE_STRUCTURE_TYPE_FENCE_DESC };
 	struct copier *copier = maps->copier = calloc(1, sizeof(*copier));
 	ze_result_t result;
@@ -37,7 +25,6 @@ static int open_maps(struct xp_maps *maps, size_t device_bytes, size_t host_byte
 		maps->host_memory = xp_ze_host_memory(device->context, host_bytes);
 	if (!copier || !device || !maps->host_memory)
 		return xp_fail_memory(error);
-	queue.ordinal = compute_group(device);
 	result = xp_ze.zeMemAllocDevice(maps->context, &memory, device_bytes, 0, maps->device,
 					(void **)&maps->device_memory);
 	/* No argument of a twin names it. This adds it to every submission in the context. */
@@ -45,9 +32,9 @@ static int open_maps(struct xp_maps *maps, size_t device_bytes, size_t host_byte
 		result = xp_ze.zeContextMakeMemoryResident(maps->context, maps->device,
 							   maps->device_memory, device_bytes);
 	if (!result)
-		result = xp_ze.zeCommandQueueCreate(maps->context, maps->device, &queue,
-						    &copier->queue);
-	return check(result ?: xp_ze.zeFenceCreate(copier->queue, &fence, &copier->fence), error);
+		result = xp_ze_own_queue(device, &copier->queue);
+	return xp_ze_check(result ?: xp_ze.zeFenceCreate(copier->queue, &fence, &copier->fence),
+			   error);
 }
 
 static int start_copy(struct xp_maps *maps, void *to, const void *from, size_t bytes,
@@ -59,24 +46,23 @@ static int start_copy(struct xp_maps *maps, void *to, const void *from, size_t b
 
 	if (copier->list)
 		xp_ze.zeCommandListDestroy(copier->list);
-	copier->list = device ? xp_ze_own_list(device, compute_group(device)) : NULL;
+	copier->list = device ? xp_ze_own_list(device, xp_ze_compute_group(device)) : NULL;
 	if (!copier->list)
 		return xp_fail_memory(error);
 	result = xp_ze.zeCommandListAppendMemoryCopy(copier->list, to, from, bytes, NULL, 0, NULL);
 	result = result ?: xp_ze.zeCommandListClose(copier->list);
 	result = result ?: xp_ze.zeFenceReset(copier->fence);
-	return check(result
-			     ?: xp_ze.zeCommandQueueExecuteCommandLists(
-					copier->queue, 1, &copier->list, copier->fence),
-		     error);
+	return xp_ze_check(result
+				   ?: xp_ze.zeCommandQueueExecuteCommandLists(
+					      copier->queue, 1, &copier->list, copier->fence),
+			   error);
 }
 
 static int poll_copy(struct xp_maps *maps, struct xp_error *error)
 {
 	const struct copier *copier = maps->copier;
-	ze_result_t result = xp_ze.zeFenceQueryStatus(copier->fence);
 
-	return result == ZE_RESULT_NOT_READY ? -EAGAIN : check(result, error);
+	return xp_ze_poll_fence(copier->fence, error);
 }
 
 /*

@@ -6,8 +6,6 @@
 
 #include "injector/agent/opencl/layer.h"
 
-#define UNWRAP(...) __VA_ARGS__
-
 static cl_icd_dispatch core;
 
 #define EXTENSIONS(X)                        \
@@ -45,11 +43,11 @@ static struct {
 			(action);                                          \
 		return result;                                             \
 	}
-#define ENQUEUE(table, name, parameters, arguments, action)                    \
-	BEFORE(table, cl_int, name,                                            \
-	       (cl_command_queue queue, UNWRAP parameters, cl_uint wait_count, \
-		const cl_event *waits, cl_event *event),                       \
-	       (queue, UNWRAP arguments, wait_count, waits, event), action)
+#define ENQUEUE(table, name, parameters, arguments, action)                          \
+	BEFORE(table, cl_int, name,                                                  \
+	       (cl_command_queue queue, XP_CL_UNWRAP parameters, cl_uint wait_count, \
+		const cl_event *waits, cl_event *event),                             \
+	       (queue, XP_CL_UNWRAP arguments, wait_count, waits, event), action)
 
 static void add_buffer(cl_mem buffer, size_t bytes, cl_mem_flags flags, bool has_properties)
 {
@@ -176,16 +174,11 @@ ENQUEUE(core, clEnqueueCopyImageToBuffer,
 	(cl_mem from, cl_mem to, const size_t *from_at, const size_t *region, size_t to_at),
 	(from, to, from_at, region, to_at), write_buffer(to, to_at, XP_TO_THE_END))
 
-#define RECTANGLE_PARAMETERS                                                        \
-	const size_t *a_at, const size_t *b_at, const size_t *region, size_t a_row, \
-		size_t a_slice, size_t b_row, size_t b_slice
-#define RECTANGLE a_at, b_at, region, a_row, a_slice, b_row, b_slice
-
 ENQUEUE(core, clEnqueueWriteBufferRect,
-	(cl_mem to, cl_bool blocks, RECTANGLE_PARAMETERS, const void *from),
-	(to, blocks, RECTANGLE, from), write_buffer(to, 0, XP_TO_THE_END))
-ENQUEUE(core, clEnqueueCopyBufferRect, (cl_mem from, cl_mem to, RECTANGLE_PARAMETERS),
-	(from, to, RECTANGLE), write_buffer(to, 0, XP_TO_THE_END))
+	(cl_mem to, cl_bool blocks, XP_CL_RECTANGLE_PARAMETERS, const void *from),
+	(to, blocks, XP_CL_RECTANGLE, from), write_buffer(to, 0, XP_TO_THE_END))
+ENQUEUE(core, clEnqueueCopyBufferRect, (cl_mem from, cl_mem to, XP_CL_RECTANGLE_PARAMETERS),
+	(from, to, XP_CL_RECTANGLE), write_buffer(to, 0, XP_TO_THE_END))
 BEFORE(core, void *, clEnqueueMapBuffer,
        (cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
 	size_t size, cl_uint wait_count, const cl_event *waits, cl_event *event, cl_int *status),

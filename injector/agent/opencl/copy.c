@@ -8,11 +8,6 @@ struct copy {
 	_Alignas(64) char bytes[];
 };
 
-static int fail(cl_int result, struct xp_error *error)
-{
-	return xp_fail(error, EIO, "OpenCL error %d", result);
-}
-
 static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 		      struct xp_error *error)
 {
@@ -30,7 +25,7 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 						  bytes, 0, NULL, &copy->event);
 	if (!result)
 		result = xp_cl.clFlush(program->copy_queue);
-	return result ? fail(result, error) : 0;
+	return xp_cl_check(result, error);
 }
 
 static int poll_copy(struct xp_kernel *kernel, const char **out, struct xp_error *error)
@@ -48,7 +43,7 @@ static int poll_copy(struct xp_kernel *kernel, const char **out, struct xp_error
 	xp_cl.clReleaseEvent(copy->event);
 	copy->event = NULL;
 	*out = copy->bytes;
-	return result || status ? fail(result ?: status, error) : 0;
+	return xp_cl_check(result ?: status, error);
 }
 
 static void destroy(struct xp_module *module)

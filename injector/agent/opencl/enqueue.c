@@ -2,25 +2,24 @@
 /* The OpenCL calls that enqueue kernels, copies and fills, and those that wait for them. */
 #include "injector/agent/opencl/layer.h"
 
-#define UNWRAP(...) __VA_ARGS__
-
 /*
  * Defines hook_NAME for a function of `table`. All take the queue first and the events last;
  * `parameters` and `arguments` are those between. `what` is the struct xp_launch.
  */
-#define HOOK(table, name, parameters, arguments, what, blocks)                                   \
-	static cl_int hook_##name(cl_command_queue queue, UNWRAP parameters, cl_uint wait_count, \
-				  const cl_event *waits, cl_event *event)                        \
-	{                                                                                        \
-		XP_KEEP_ERRNO;                                                                   \
-		struct xp_launch launch = what;                                                  \
-		struct xp_cl_call call;                                                          \
-                                                                                                 \
-		launch.call = #name;                                                             \
-		event = xp_cl_call_begin(&call, queue, event, &launch);                          \
-		return xp_cl_call_end(                                                           \
-			&call, (table).name(queue, UNWRAP arguments, wait_count, waits, event),  \
-			blocks);                                                                 \
+#define HOOK(table, name, parameters, arguments, what, blocks)                                 \
+	static cl_int hook_##name(cl_command_queue queue, XP_CL_UNWRAP parameters,             \
+				  cl_uint wait_count, const cl_event *waits, cl_event *event)  \
+	{                                                                                      \
+		XP_KEEP_ERRNO;                                                                 \
+		struct xp_launch launch = what;                                                \
+		struct xp_cl_call call;                                                        \
+                                                                                               \
+		launch.call = #name;                                                           \
+		event = xp_cl_call_begin(&call, queue, event, &launch);                        \
+		return xp_cl_call_end(                                                         \
+			&call,                                                                 \
+			(table).name(queue, XP_CL_UNWRAP arguments, wait_count, waits, event), \
+			blocks);                                                               \
 	}
 
 static struct xp_launch kernel_launch(cl_kernel *kernel, cl_uint dimensions, const size_t *global,
@@ -95,18 +94,14 @@ HOOK(xp_cl, clEnqueueFillBuffer,
      (cl_mem to, const void *pattern, size_t pattern_size, size_t offset, size_t size),
      (to, pattern, pattern_size, offset, size), fill(size), false)
 
-#define RECTANGLE_PARAMETERS                                                        \
-	const size_t *a_at, const size_t *b_at, const size_t *region, size_t a_row, \
-		size_t a_slice, size_t b_row, size_t b_slice
-#define RECTANGLE a_at, b_at, region, a_row, a_slice, b_row, b_slice
-
-HOOK(xp_cl, clEnqueueReadBufferRect, (cl_mem from, cl_bool blocks, RECTANGLE_PARAMETERS, void *to),
-     (from, blocks, RECTANGLE, to), copy(volume(region)), blocks)
+HOOK(xp_cl, clEnqueueReadBufferRect,
+     (cl_mem from, cl_bool blocks, XP_CL_RECTANGLE_PARAMETERS, void *to),
+     (from, blocks, XP_CL_RECTANGLE, to), copy(volume(region)), blocks)
 HOOK(xp_cl, clEnqueueWriteBufferRect,
-     (cl_mem to, cl_bool blocks, RECTANGLE_PARAMETERS, const void *from),
-     (to, blocks, RECTANGLE, from), copy(volume(region)), blocks)
-HOOK(xp_cl, clEnqueueCopyBufferRect, (cl_mem from, cl_mem to, RECTANGLE_PARAMETERS),
-     (from, to, RECTANGLE), copy(volume(region)), false)
+     (cl_mem to, cl_bool blocks, XP_CL_RECTANGLE_PARAMETERS, const void *from),
+     (to, blocks, XP_CL_RECTANGLE, from), copy(volume(region)), blocks)
+HOOK(xp_cl, clEnqueueCopyBufferRect, (cl_mem from, cl_mem to, XP_CL_RECTANGLE_PARAMETERS),
+     (from, to, XP_CL_RECTANGLE), copy(volume(region)), false)
 
 HOOK(xp_cl, clEnqueueReadImage,
      (cl_mem from, cl_bool blocks, const size_t *at, const size_t *region, size_t row, size_t slice,

@@ -112,6 +112,11 @@ cl_int xp_cl_answer(const void *value, size_t size, size_t room, void *out, size
 	return CL_SUCCESS;
 }
 
+int xp_cl_check(cl_int result, struct xp_error *error)
+{
+	return result ? xp_fail(error, EIO, "OpenCL error %d", result) : 0;
+}
+
 XP_HOOK cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *param_value,
 			      size_t *param_value_size_ret)
 {

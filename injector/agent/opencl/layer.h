@@ -39,6 +39,16 @@ bool xp_cl_is_intel_gpu(cl_device_id device);
 /* Answers a query as OpenCL does. */
 cl_int xp_cl_answer(const void *value, size_t size, size_t room, void *out, size_t *size_out);
 
+/* Words a result that is no success. */
+int xp_cl_check(cl_int result, struct xp_error *error);
+
+/* For the macros that define hooks. */
+#define XP_CL_UNWRAP(...) __VA_ARGS__
+#define XP_CL_RECTANGLE_PARAMETERS                                                  \
+	const size_t *a_at, const size_t *b_at, const size_t *region, size_t a_row, \
+		size_t a_slice, size_t b_row, size_t b_slice
+#define XP_CL_RECTANGLE a_at, b_at, region, a_row, a_slice, b_row, b_slice
+
 /* Each file puts its hooks into the two tables. */
 void xp_cl_hook_programs(cl_icd_dispatch *hooks, struct xp_cl_extensions *extensions);
 void xp_cl_hook_kernels(cl_icd_dispatch *hooks);

@@ -19,11 +19,6 @@ struct copier {
 static cl_icd_dispatch next;
 static _Thread_local bool is_cloning;
 
-static int check(cl_int result, struct xp_error *error)
-{
-	return result ? xp_fail(error, EIO, "OpenCL error %d", result) : 0;
-}
-
 static void *extension(cl_device_id device, const char *name)
 {
 	cl_platform_id platform = NULL;
@@ -51,7 +46,7 @@ static int open_maps(struct xp_maps *maps, size_t device_bytes, size_t host_byte
 	if (!result)
 		maps->device_memory =
 			on_device(maps->context, maps->device, NULL, device_bytes, 0, &result);
-	return check(result, error);
+	return xp_cl_check(result, error);
 }
 
 static int start_copy(struct xp_maps *maps, void *to, const void *from, size_t bytes,
@@ -59,10 +54,10 @@ static int start_copy(struct xp_maps *maps, void *to, const void *from, size_t b
 {
 	struct copier *copier = maps->copier;
 
-	return check(xp_cl_intel.clEnqueueMemcpyINTEL(copier->queue, CL_FALSE, to, from, bytes, 0,
-						      NULL, &copier->event)
-			     ?: xp_cl.clFlush(copier->queue),
-		     error);
+	return xp_cl_check(xp_cl_intel.clEnqueueMemcpyINTEL(copier->queue, CL_FALSE, to, from,
+							    bytes, 0, NULL, &copier->event)
+				   ?: xp_cl.clFlush(copier->queue),
+			   error);
 }
 
 static int poll_copy(struct xp_maps *maps, struct xp_error *error)
@@ -76,7 +71,7 @@ static int poll_copy(struct xp_maps *maps, struct xp_error *error)
 		return -EAGAIN;
 	xp_cl.clReleaseEvent(copier->event);
 	copier->event = NULL;
-	return check(result ?: status, error);
+	return xp_cl_check(result ?: status, error);
 }
 
 /* A barrier would order a queue that the program wants out of order, and could block it. */
