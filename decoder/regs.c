@@ -23,6 +23,11 @@ bool xp_regs_overlap(const struct xp_regs *a, const struct xp_regs *b)
 	return shared;
 }
 
+bool xp_regs_is_empty(const struct xp_regs *regs)
+{
+	return !xp_regs_overlap(regs, regs);
+}
+
 int xp_regs_of_byte(const struct xp_platform *platform, unsigned int byte)
 {
 	bool is_acc = byte >= XP_SPACE_ACC;

@@ -26,6 +26,8 @@ static inline bool xp_regs_has(const struct xp_regs *regs, unsigned int reg)
 	return regs->words[reg / 64] >> (reg % 64) & 1;
 }
 
+bool xp_regs_is_empty(const struct xp_regs *regs);
+
 /* Returns whether `regs` grew. */
 bool xp_regs_merge(struct xp_regs *regs, const struct xp_regs *more);
 bool xp_regs_overlap(const struct xp_regs *a, const struct xp_regs *b);

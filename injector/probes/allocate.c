@@ -310,8 +310,7 @@ static bool uses_scratch(const struct xp_frame *frame)
 	const struct xp_run_needs *needs = &frame->run->needs;
 
 	return frame->saves_all || xp_regs_overlap(&frame->live, &frame->overwritten) ||
-	       xp_regs_overlap(&needs->states_read, &needs->states_read) ||
-	       xp_regs_overlap(&needs->states_written, &needs->states_written);
+	       !xp_regs_is_empty(&needs->states_read) || !xp_regs_is_empty(&needs->states_written);
 }
 
 static void take_all(struct xp_frame *frame, bool with_work)

@@ -181,8 +181,7 @@ static void emit_turn_clock(struct xp_probe_run *run)
 	if (run->plan->kind == XP_RUN_STOP_CLOCK)
 		xp_run_emit(run, "(W) add (1|M0) r%u.%u<1>:d r%u.%u<0;1,0>:d %d:w", reg, dword, reg,
 			    dword,
-			    -INSTRUCTION_CYCLES * (2 + xp_regs_overlap(&run->plan->awaited,
-								       &run->plan->awaited)));
+			    -INSTRUCTION_CYCLES * (2 + !xp_regs_is_empty(&run->plan->awaited)));
 }
 
 static void emit_clear_skip(struct xp_probe_run *run)

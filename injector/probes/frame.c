@@ -140,11 +140,6 @@ static int transfer_work(struct xp_frame *frame, bool stores)
 	return 0;
 }
 
-static bool is_empty(const struct xp_regs *regs)
-{
-	return !xp_regs_overlap(regs, regs);
-}
-
 /* Saves the registers and fetches the thread's state, or the other way round. */
 static int transfer_saved(struct xp_frame *frame, bool at_start)
 {
@@ -158,8 +153,8 @@ static int transfer_saved(struct xp_frame *frame, bool at_start)
 	struct episode e;
 	int err;
 
-	if (is_empty(&frame->saved) &&
-	    is_empty(at_start ? &run->needs.states_read : &run->needs.states_written))
+	if (xp_regs_is_empty(&frame->saved) &&
+	    xp_regs_is_empty(at_start ? &run->needs.states_read : &run->needs.states_written))
 		return 0;
 	err = moves_work && at_start ? transfer_work(frame, true) : 0;
 	if (has_address)

@@ -13,8 +13,6 @@
 #include "decoder/syntax.h"
 #include "injector/probes/run.h"
 
-#define TOKENS_EVERYWHERE 16
-
 /* In these sets a0 and s0 have the bit of XP_LIVE_ADDRESS, and all flags that of XP_LIVE_FLAG. */
 struct touched {
 	struct xp_regs read, written;
@@ -124,19 +122,16 @@ static void choose_tokens(struct pass *pass)
 {
 	uint32_t idle = 0;
 
-	for (unsigned int token = 0; token < TOKENS_EVERYWHERE; token++)
-		idle |= (uint32_t)(!xp_regs_overlap(&pass->inflight.reading[token],
-						    &pass->inflight.reading[token]) &&
-				   !xp_regs_overlap(&pass->inflight.writing[token],
-						    &pass->inflight.writing[token]))
-			<< token;
+	for (unsigned int token = 0; token < XP_TOKENS_EVERYWHERE; token++)
+		idle |= (uint32_t)xp_inflight_is_idle(&pass->inflight, token) << token;
 	pass->own_tokens = (idle & ~pass->run->weaver->tokens_used) ?: idle ?: 1;
 }
 
 static unsigned int next_token(struct pass *pass)
 {
 	do
-		pass->last_token = (pass->last_token + TOKENS_EVERYWHERE - 1) % TOKENS_EVERYWHERE;
+		pass->last_token =
+			(pass->last_token + XP_TOKENS_EVERYWHERE - 1) % XP_TOKENS_EVERYWHERE;
 	while (!(pass->own_tokens >> pass->last_token & 1));
 	pass->taken |= 1u << pass->last_token;
 	return pass->last_token;
@@ -217,8 +212,8 @@ static int annotate(struct pass *pass)
 			pass->failed |=
 				xp_array_push(&pass->out, (struct annotated){ .line = line }) != 0;
 	wait_for_own_tokens(pass);
-	if (pass->must_wait || xp_regs_overlap(&pass->pending.read, &pass->pending.read) ||
-	    xp_regs_overlap(&pass->pending.written, &pass->pending.written))
+	if (pass->must_wait || !xp_regs_is_empty(&pass->pending.read) ||
+	    !xp_regs_is_empty(&pass->pending.written))
 		add_sync(pass, all_pipes(pass));
 	return pass->failed ? xp_fail_memory(pass->run->weaver->error) : 0;
 }

@@ -20,7 +20,6 @@
 #include "injector/rewrite/passes.h"
 
 #define MAX_DISTANCE 7
-#define TOKENS_EVERYWHERE 16
 
 struct pass {
 	const struct xp_patch *patch;
@@ -36,22 +35,14 @@ struct pass {
 	unsigned int pending_count;
 };
 
-static bool is_idle(const struct pass *pass, unsigned int token)
-{
-	static const struct xp_regs none;
-
-	return !memcmp(&pass->inflight.reading[token], &none, sizeof(none)) &&
-	       !memcmp(&pass->inflight.writing[token], &none, sizeof(none));
-}
-
 static unsigned int choose_token(const struct pass *pass)
 {
 	unsigned int idle = 0;
 
-	for (unsigned int token = TOKENS_EVERYWHERE; token--;) {
+	for (unsigned int token = XP_TOKENS_EVERYWHERE; token--;) {
 		if (!(pass->patch->tokens_used >> token & 1))
 			return token;
-		if (is_idle(pass, token))
+		if (xp_inflight_is_idle(&pass->inflight, token))
 			idle = token;
 	}
 	return idle;
@@ -157,7 +148,8 @@ static void add_instruction(struct pass *pass, struct xp_snippet_line *line,
 	xp_regs_merge(&touched, &written);
 	wait_for_sends(pass, &touched, &written);
 	/* A send that may be dropped cannot be relied on to wait until its token is free. */
-	if (is_send && !inst->no_mask && !is_idle(pass, pass->token) && !pass->sent)
+	if (is_send && !inst->no_mask && !xp_inflight_is_idle(&pass->inflight, pass->token) &&
+	    !pass->sent)
 		wait_for_token(pass, pass->token, XP_TOKEN_DST);
 	if (inst->dst.file == XP_FILE_ADDRESS && pass->sent)
 		wait_for_token(pass, pass->token, XP_TOKEN_SRC);
@@ -182,13 +174,9 @@ static void add_instruction(struct pass *pass, struct xp_snippet_line *line,
 /* A thread that is about to end needs none of its registers back, only the answers. */
 static void release_token(struct pass *pass, bool at_end)
 {
-	struct xp_regs all;
-
-	memset(&all, 0xff, sizeof(all));
-	if (pass->sent && xp_regs_overlap(&pass->inflight.writing[pass->token], &all))
+	if (pass->sent && !xp_regs_is_empty(&pass->inflight.writing[pass->token]))
 		wait_for_token(pass, pass->token, XP_TOKEN_DST);
-	else if (pass->sent && !at_end &&
-		 xp_regs_overlap(&pass->inflight.reading[pass->token], &all))
+	else if (pass->sent && !at_end && !xp_regs_is_empty(&pass->inflight.reading[pass->token]))
 		wait_for_token(pass, pass->token, XP_TOKEN_SRC);
 	unfold(pass);
 }
