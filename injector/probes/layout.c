@@ -5,9 +5,6 @@
 #include "common/probe_note.h"
 #include "injector/probes/run.h"
 
-#define UIP_OFFSET 8
-#define IMMEDIATE_OFFSET 12 /* the JIP too */
-
 struct layout {
 	const struct xp_weaver *weaver;
 	const struct xp_woven *woven;
@@ -37,8 +34,8 @@ static void add_run(struct layout *l, const struct xp_run_plan *run)
 		struct xp_relocation relocation = {
 			.symbol = own->address.symbol,
 			.type = own->address.half,
-			.offset = start + (own->line - l->next_line) * XP_RUN_INST_BYTES +
-				  IMMEDIATE_OFFSET,
+			.offset = start + (own->line - l->next_line) * XP_INSERTED_BYTES +
+				  XP_IMMEDIATE_OFFSET,
 			.addend = own->address.addend,
 		};
 
@@ -46,8 +43,8 @@ static void add_run(struct layout *l, const struct xp_run_plan *run)
 			break;
 		l->failed |= xp_array_push(&l->twin.relocations, relocation) != 0;
 	}
-	xp_buffer_append(&l->twin.code, l->machine_code + l->next_line * XP_RUN_INST_BYTES,
-			 run->line_count * XP_RUN_INST_BYTES);
+	xp_buffer_append(&l->twin.code, l->machine_code + l->next_line * XP_INSERTED_BYTES,
+			 run->line_count * XP_INSERTED_BYTES);
 	l->next_line = end_line;
 	note(l, run->is_after ? XP_NOTED_AFTER : XP_NOTED_BEFORE, start, l->twin.code.count);
 	for (unsigned int reg = 0; reg < XP_GRF_MAX_COUNT; reg++)
@@ -79,40 +76,19 @@ static void lay_out(struct layout *l)
 	}
 }
 
-static int retarget(struct layout *l, const struct xp_inst *branch, int32_t offset,
-		    unsigned int field)
-{
-	const struct xp_code *code = l->weaver->code;
-	const struct xp_inst *target = xp_code_at(code, (int64_t)branch->pc + offset);
-	uint32_t new_pc = l->moved[branch - code->insts].new_pc;
-
-	if (!target || branch->size_bytes != XP_RUN_INST_BYTES)
-		return xp_fail(l->weaver->error, ENOTSUP, "the branch '%s' cannot be moved",
-			       branch->text);
-	/* A break's UIP does not say where to go on but which while ends the loop. */
-	offset = (branch->op == XP_OP_BREAK && field == UIP_OFFSET
-			  ? l->moved[target - code->insts].new_pc
-			  : l->moved[target - code->insts].label_pc) -
-		 new_pc;
-	memcpy(l->twin.code.items + new_pc + field, &offset, sizeof(offset));
-	return 0;
-}
-
 /* The kernel's own come first, in their order. */
-static void move_relocations(struct layout *l)
+static int move_relocations(struct layout *l)
 {
-	const struct xp_code *code = l->weaver->code;
 	struct xp_twin *twin = l->weaver->twin;
+	int err = 0;
 
-	xp_array_for_each(relocation, &twin->relocations) {
-		const struct xp_inst *inst = NULL;
-
-		for (unsigned int back = 0; !inst; back++)
-			inst = xp_code_at(code, (int64_t)relocation->offset - back);
-		relocation->offset += l->moved[inst - code->insts].new_pc - inst->pc;
-	}
+	xp_array_for_each(relocation, &twin->relocations)
+		err = err
+			      ?: xp_move_relocation(l->weaver->code, l->moved, relocation,
+						    l->weaver->error);
 	xp_array_for_each(relocation, &l->twin.relocations)
 		l->failed |= xp_array_push(&twin->relocations, *relocation) != 0;
+	return err;
 }
 
 static void write_note(const struct layout *l, struct xp_buffer *out)
@@ -132,14 +108,9 @@ static int replace(struct layout *l)
 	int err = 0;
 
 	lay_out(l);
-	for (const struct xp_inst *inst = code->insts;
-	     !err && !l->twin.code.failed && inst < code->insts + code->count; inst++) {
-		if (inst->target_count >= 1)
-			err = retarget(l, inst, inst->jip, IMMEDIATE_OFFSET);
-		if (inst->target_count >= 2)
-			err = err ?: retarget(l, inst, inst->uip, UIP_OFFSET);
-	}
-	move_relocations(l);
+	if (!l->twin.code.failed)
+		err = xp_move_branches(code, l->moved, l->twin.code.items, l->weaver->error);
+	err = err ?: move_relocations(l);
 	write_note(l, &twin->note);
 	twin->code = l->twin.code;
 	l->twin.code = old;
@@ -160,7 +131,7 @@ int xp_lay_out(struct xp_weaver *weaver, const struct xp_woven *woven)
 	if (!err && woven->lines)
 		err = xp_assemble(weaver->platform, woven->text.items, &machine_code,
 				  weaver->error);
-	if (!err && machine_code.count != (size_t)woven->lines * XP_RUN_INST_BYTES)
+	if (!err && machine_code.count != (size_t)woven->lines * XP_INSERTED_BYTES)
 		err = xp_fail(weaver->error, EINVAL,
 			      "the assembler changed the number of inserted instructions");
 	l.machine_code = machine_code.items;

@@ -211,9 +211,6 @@ struct xp_line_of_run *xp_emit_to_marker(struct xp_probe_run *run, const struct 
 int xp_run_write_all(struct xp_probe_run *run, const struct xp_regs *live,
 		     const struct xp_inflight *inflight);
 
-/* Runs are not compacted, so that their immediates can be relocated. */
-#define XP_RUN_INST_BYTES 16
-
 struct xp_run_relocation {
 	uint32_t line;
 	struct xp_address address;

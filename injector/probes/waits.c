@@ -246,9 +246,9 @@ static void print(const struct pass *pass, const struct annotated *annotated, st
 		xp_buffer_printf(
 			out, i ? " (%d)" : " %d",
 			line->targets[i] == XP_NO_LABEL
-				? XP_RUN_INST_BYTES +
+				? XP_INSERTED_BYTES +
 					  run->weaver->code->insts[run->plan->inst].size_bytes
-				: XP_RUN_INST_BYTES *
+				: XP_INSERTED_BYTES *
 					  distance_to(pass, annotated, line->targets[i]));
 	snprintf(all, sizeof(all), "%s%s%s%s", options & XP_OPTION_ACC_WRITE ? ",AccWrEn" : "",
 		 options & XP_OPTION_EX_BSO ? ",ExBSO" : "", annotated->waits[0] ? "," : "",

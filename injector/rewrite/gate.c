@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-#include "injector/rewrite/passes.h"
-
 static const unsigned int group_dwords[XP_GROUP_DIMENSIONS] = { 1, 6, 7 }; /* of r0 */
 
 static void add_comparison(struct xp_buffer *text, const char *predicate, const char *condition,

@@ -19,6 +19,3 @@ void xp_add_waits(const struct xp_patch *patch, struct xp_snippet *snippet,
 /* Lays the kernel out around `inserted`, the machine code of all snippets in order. */
 int xp_splice(const struct xp_patch *patch, const char *inserted, struct xp_twin *twin,
 	      struct xp_error *error);
-
-/* Snippets are not compacted, so that their immediates can be relocated. */
-#define XP_INSERTED_BYTES 16

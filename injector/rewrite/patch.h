@@ -5,6 +5,7 @@
 
 #include "decoder/header.h"
 #include "injector/rewrite/inflight.h"
+#include "injector/rewrite/moved.h"
 #include "injector/rewrite/snippet.h"
 
 struct xp_patch {
@@ -28,12 +29,6 @@ struct xp_patch {
 
 /* A relocation's symbol when it is the counters, which the original module does not have. */
 #define XP_SYMBOL_COUNTERS UINT32_MAX
-
-/* Where an original instruction went. */
-struct xp_moved {
-	uint32_t label_pc; /* for branches to it: the start of the snippets before it */
-	uint32_t new_pc;
-};
 
 struct xp_twin {
 	const struct xp_zebin_kernel *original;

@@ -4,9 +4,6 @@
 
 #include "injector/rewrite/passes.h"
 
-#define UIP_OFFSET 8
-#define IMMEDIATE_OFFSET 12 /* the JIP too */
-
 struct splicer {
 	const struct xp_patch *patch;
 	const struct xp_code *code;
@@ -39,11 +36,13 @@ static void add_snippets(struct splicer *s, uint32_t inst)
 		xp_array_for_each(line, &s->next->lines) {
 			/* An immediate of 64 bits is encoded with its high half first. */
 			if (line->relocation == XP_RELOCATION_ADDRESS) {
-				add_relocation(s, XP_RELOCATION_HIGH32, UIP_OFFSET, line->addend);
-				add_relocation(s, XP_RELOCATION_LOW32, IMMEDIATE_OFFSET,
+				add_relocation(s, XP_RELOCATION_HIGH32, XP_UIP_OFFSET,
+					       line->addend);
+				add_relocation(s, XP_RELOCATION_LOW32, XP_IMMEDIATE_OFFSET,
 					       line->addend);
 			} else if (line->relocation) {
-				add_relocation(s, line->relocation, IMMEDIATE_OFFSET, line->addend);
+				add_relocation(s, line->relocation, XP_IMMEDIATE_OFFSET,
+					       line->addend);
 			}
 			xp_buffer_append(&s->twin->code, s->inserted, XP_INSERTED_BYTES);
 			s->inserted += XP_INSERTED_BYTES;
@@ -66,25 +65,6 @@ static void lay_out(struct splicer *s)
 	}
 }
 
-static int retarget(struct splicer *s, const struct xp_inst *branch, int32_t offset,
-		    unsigned int field, struct xp_error *error)
-{
-	const struct xp_inst *target = xp_code_at(s->code, (int64_t)branch->pc + offset);
-	uint32_t new_pc = s->moved[branch - s->code->insts].new_pc;
-	const struct xp_moved *moved;
-
-	if (!target)
-		return xp_fail(error, ENOTSUP, "the branch at 0x%x leads to no instruction",
-			       branch->pc);
-	moved = &s->moved[target - s->code->insts];
-	/* A break's UIP does not say where to go on but which while ends the loop. */
-	offset = (branch->op == XP_OP_BREAK && field == UIP_OFFSET ? moved->new_pc
-								   : moved->label_pc) -
-		 new_pc;
-	memcpy(s->twin->code.items + new_pc + field, &offset, sizeof(offset));
-	return 0;
-}
-
 static void adjust_ip_offset(struct splicer *s, const struct xp_inst *inst)
 {
 	const struct xp_inst *insts = s->code->insts;
@@ -94,20 +74,17 @@ static void adjust_ip_offset(struct splicer *s, const struct xp_inst *inst)
 	if (!xp_code_ip_call(s->code, inst, &found))
 		return;
 	offset = s->moved[inst - insts].new_pc - s->moved[found.call - insts].new_pc;
-	memcpy(s->twin->code.items + s->moved[found.add - insts].new_pc + IMMEDIATE_OFFSET, &offset,
-	       sizeof(offset));
+	memcpy(s->twin->code.items + s->moved[found.add - insts].new_pc + XP_IMMEDIATE_OFFSET,
+	       &offset, sizeof(offset));
 }
 
 static int move_relocation(struct splicer *s, struct xp_relocation relocation,
 			   struct xp_error *error)
 {
-	const struct xp_inst *inst = NULL;
+	int err = xp_move_relocation(s->code, s->moved, &relocation, error);
 
-	for (unsigned int back = 0; !inst && back < XP_INSERTED_BYTES; back++)
-		inst = xp_code_at(s->code, (int64_t)relocation.offset - back);
-	if (!inst)
-		return xp_fail(error, ENOTSUP, "a relocation lies outside its code");
-	relocation.offset += s->moved[inst - s->code->insts].new_pc - inst->pc;
+	if (err)
+		return err;
 	return xp_array_push(&s->twin->relocations, relocation) ? xp_fail_memory(error) : 0;
 }
 
@@ -117,20 +94,15 @@ int xp_splice(const struct xp_patch *patch, const char *inserted, struct xp_twin
 	const struct xp_code *code = patch->cfg->code;
 	struct xp_moved *moved = twin->moved = xp_zeroed(code->count, sizeof(*moved));
 	struct splicer s = { patch, code, twin, patch->snippets.items, inserted, moved, false };
-	int err = 0;
+	int err;
 
 	if (moved)
 		lay_out(&s);
 	if (!moved || s.failed || twin->code.failed)
 		return xp_fail_memory(error);
-	for (const struct xp_inst *inst = code->insts; !err && inst < code->insts + code->count;
-	     inst++) {
-		adjust_ip_offset(&s, inst);
-		if (inst->target_count >= 1 && !xp_inst_calls_out(inst))
-			err = retarget(&s, inst, inst->jip, IMMEDIATE_OFFSET, error);
-		if (inst->target_count >= 2)
-			err = err ?: retarget(&s, inst, inst->uip, UIP_OFFSET, error);
-	}
+	for (size_t i = 0; i < code->count; i++)
+		adjust_ip_offset(&s, &code->insts[i]);
+	err = xp_move_branches(code, moved, twin->code.items, error);
 	xp_array_for_each(relocation, &patch->zebin->relocations)
 		if (!err && relocation->section == patch->kernel->section)
 			err = move_relocation(&s, *relocation, error);
