@@ -166,6 +166,29 @@ static void shared_event(void)
 	open_late(gates[1], event, end);
 }
 
+/* A launch in an immediate list, whose event a regular list awaits and resets. */
+static void hand_over(bool is_recorded_first)
+{
+	ze_command_list_handle_t immediate = make_immediate_list(), list = make_list();
+	ze_command_queue_handle_t queue = make_queue();
+	ze_event_handle_t event = make_event(0);
+
+	if (!is_recorded_first)
+		launch_behind(immediate, NULL, event);
+	CHECK(zeCommandListAppendWaitOnEvents(list, 1, &event));
+	CHECK(zeCommandListAppendEventReset(list, event));
+	CHECK(zeCommandListClose(list));
+	if (is_recorded_first)
+		launch_behind(immediate, NULL, event);
+	run_list(queue, list);
+}
+
+static void reset_by_list(void)
+{
+	hand_over(true);
+	hand_over(false);
+}
+
 /* The same kernel on several queues, all let go at once. */
 static void overlap(void)
 {
@@ -391,6 +414,7 @@ int main(int argc, char **argv)
 		{ "device-reset", device_reset },
 		{ "signalled-again", signalled_again },
 		{ "shared-event", shared_event },
+		{ "reset-by-list", reset_by_list },
 		{ "overlap", overlap },
 		{ "other-calls", other_calls },
 		{ "variables", variables },

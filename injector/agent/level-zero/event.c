@@ -15,7 +15,8 @@ enum kind {
 struct known {
 	struct xp_key key;
 	enum kind kind;
-	bool is_used; /* something may have signalled it since the host last reset it */
+	bool is_used;	       /* something may have signalled it since the host last reset it */
+	bool is_reset_by_list; /* a regular one, which may run at any time */
 };
 
 static struct xp_index pools, events;
@@ -35,7 +36,7 @@ static void remember(struct xp_index *index, const void *handle, enum kind kind)
 	struct known *known = xp_index_get(index, (uintptr_t)handle, sizeof(*known));
 
 	if (known)
-		*known = (struct known){ known->key, kind, false };
+		*known = (struct known){ .key = known->key, .kind = kind };
 }
 
 bool xp_ze_is_plain_counter(ze_event_handle_t event)
@@ -45,20 +46,33 @@ bool xp_ze_is_plain_counter(ze_event_handle_t event)
 	return known && known->kind == PLAIN_COUNTER;
 }
 
-/* Returns whether it was unused. A counter-based one starts anew with each command. */
-static bool set_used(ze_event_handle_t event, bool is_used)
+/* A counter-based one starts anew with each command. */
+static void set_used(ze_event_handle_t event, bool is_used)
 {
 	struct known *known = xp_index_find(&events, event, struct known);
-	bool was_unused = !known || !known->is_used;
 
 	if (known)
 		known->is_used = is_used && known->kind == ORDINARY;
-	return was_unused;
 }
 
 bool xp_ze_event_use(ze_event_handle_t event)
 {
-	return set_used(event, true);
+	const struct known *known = xp_index_find(&events, event, struct known);
+	bool tells_end = !known || !(known->is_used || known->is_reset_by_list);
+
+	set_used(event, true);
+	return tells_end;
+}
+
+void xp_ze_event_distrust(ze_event_handle_t event)
+{
+	struct known *known = xp_index_find(&events, event, struct known);
+	struct xp_ze_run *run = xp_ze_borrower(event);
+
+	if (known)
+		known->is_reset_by_list = true;
+	if (run && !xp_ze_run_poll(run))
+		run->trusts_event = false;
 }
 
 static enum kind counter_kind(bool has_timestamps)

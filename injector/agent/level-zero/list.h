@@ -57,7 +57,7 @@ struct xp_ze_run {
 	struct xp_ze_list *list;
 	struct xp_ze_run *next_in_call;
 	struct xp_ze_moment moment;
-	bool trusts_event; /* nothing but this run can have signalled it */
+	bool trusts_event; /* it is signalled if, and only if, this run has ended */
 	ze_event_handle_t
 		end; /* else, in an immediate list, that of a barrier behind it, or NULL */
 	bool has_ended;
@@ -107,8 +107,10 @@ bool xp_ze_run_poll(struct xp_ze_run *run);
  */
 bool xp_ze_is_plain_counter(ze_event_handle_t event);
 
-/* A command is going to signal the program's event. False if an earlier one may do so too. */
+/* A command is going to signal the program's event. False if that cannot tell its end. */
 bool xp_ze_event_use(ze_event_handle_t event);
+/* A regular list resets it, so a signal may be gone before the agent looks. */
+void xp_ze_event_distrust(ze_event_handle_t event);
 
 /* The run that has borrowed the event, or NULL. */
 struct xp_ze_run *xp_ze_borrower(ze_event_handle_t event);

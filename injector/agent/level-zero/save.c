@@ -79,6 +79,7 @@ static void save_before_reset(struct xp_ze_list *list, ze_event_handle_t event)
 	struct xp_ze_save *save;
 
 	if (!list->is_immediate) {
+		xp_ze_event_distrust(event);
 		save_in_regular_list(list, handle, event);
 		return;
 	}
