@@ -88,6 +88,9 @@ class LevelZero(RecordingCase):
     def test_a_launch_ends_though_another_list_has_reset_its_event(self):
         self.assert_exact(*level_zero("reset-by-list"), launches=2)
 
+    def test_a_launch_ends_though_its_ipc_event_was_reset_unseen(self):
+        self.assert_exact(*level_zero("reset-unseen"), launches=1)
+
     def test_overlapping_launches_are_counted_together_and_never_singly(self):
         for placement in ("tuned", "naive"):
             self.assert_exact(*level_zero("overlap"), launches=12,

@@ -2,6 +2,7 @@
 /* agent_ze MODULE SCENARIO...: uses Level Zero in the ways that the agent must bear. */
 #include "tests/programs/agent_ze.h"
 
+#include <dlfcn.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -187,6 +188,20 @@ static void reset_by_list(void)
 {
 	hand_over(true);
 	hand_over(false);
+}
+
+/* Waits for an IPC event and resets it past the loader, unseen like another process. */
+static void reset_unseen(void)
+{
+	void *runtime = dlopen("libze_intel_gpu.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	__typeof__(zeEventHostSynchronize) *await = dlsym(runtime, "zeEventHostSynchronize");
+	__typeof__(zeEventHostReset) *reset = dlsym(runtime, "zeEventHostReset");
+	ze_event_handle_t event = make_event(ZE_EVENT_POOL_FLAG_IPC);
+
+	EXPECT(runtime && await && reset);
+	launch_behind(make_immediate_list(), NULL, event);
+	CHECK(await(event, UINT64_MAX));
+	CHECK(reset(event));
 }
 
 /* The same kernel on several queues, all let go at once. */
@@ -415,6 +430,7 @@ int main(int argc, char **argv)
 		{ "signalled-again", signalled_again },
 		{ "shared-event", shared_event },
 		{ "reset-by-list", reset_by_list },
+		{ "reset-unseen", reset_unseen },
 		{ "overlap", overlap },
 		{ "other-calls", other_calls },
 		{ "variables", variables },

@@ -9,14 +9,15 @@ enum kind {
 	ORDINARY,
 	PLAIN_COUNTER,
 	TIMED_COUNTER,
+	SHARED, /* with other processes */
 };
 
 /* A pool or an event of the program's. */
 struct known {
 	struct xp_key key;
 	enum kind kind;
-	bool is_used;	       /* something may have signalled it since the host last reset it */
-	bool is_reset_by_list; /* a regular one, which may run at any time */
+	bool is_used;	      /* something may have signalled it since the host last reset it */
+	bool is_reset_unseen; /* by a regular list or another process, at any time */
 };
 
 static struct xp_index pools, events;
@@ -36,7 +37,9 @@ static void remember(struct xp_index *index, const void *handle, enum kind kind)
 	struct known *known = xp_index_get(index, (uintptr_t)handle, sizeof(*known));
 
 	if (known)
-		*known = (struct known){ .key = known->key, .kind = kind };
+		*known = (struct known){ .key = known->key,
+					 .kind = kind,
+					 .is_reset_unseen = kind == SHARED };
 }
 
 bool xp_ze_is_plain_counter(ze_event_handle_t event)
@@ -58,7 +61,7 @@ static void set_used(ze_event_handle_t event, bool is_used)
 bool xp_ze_event_use(ze_event_handle_t event)
 {
 	const struct known *known = xp_index_find(&events, event, struct known);
-	bool tells_end = !known || !(known->is_used || known->is_reset_by_list);
+	bool tells_end = !known || !(known->is_used || known->is_reset_unseen);
 
 	set_used(event, true);
 	return tells_end;
@@ -70,7 +73,7 @@ void xp_ze_event_distrust(ze_event_handle_t event)
 	struct xp_ze_run *run = xp_ze_borrower(event);
 
 	if (known)
-		known->is_reset_by_list = true;
+		known->is_reset_unseen = true;
 	if (run && !xp_ze_run_poll(run))
 		run->trusts_event = false;
 }
@@ -99,6 +102,8 @@ XP_ZE_BEFORE(EventPoolCreate, ze_event_pool_create_params_t)
 	has_timestamps = description.flags &
 			 (ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP | XP_ZE_POOL_FLAG_MAPPED_TIMESTAMP);
 	new_pools_kind = is_counter_based(&description) ? counter_kind(has_timestamps) : ORDINARY;
+	if (new_pools_kind == ORDINARY && description.flags & ZE_EVENT_POOL_FLAG_IPC)
+		new_pools_kind = SHARED;
 	if (new_pools_kind == PLAIN_COUNTER)
 		return;
 	description.flags |= ZE_EVENT_POOL_FLAG_HOST_VISIBLE;
@@ -114,6 +119,20 @@ XP_ZE_AFTER_SUCCESS(EventPoolCreate, ze_event_pool_create_params_t)
 	XP_ZE_WITH_TURN;
 
 	remember(&pools, **call->pphEventPool, new_pools_kind);
+}
+
+XP_ZE_AFTER_SUCCESS(EventPoolOpenIpcHandle, ze_event_pool_open_ipc_handle_params_t)
+{
+	XP_ZE_WITH_TURN;
+
+	remember(&pools, **call->pphEventPool, SHARED);
+}
+
+XP_ZE_BEFORE(EventPoolCloseIpcHandle, ze_event_pool_close_ipc_handle_params_t)
+{
+	XP_ZE_WITH_TURN;
+
+	forget(&pools, *call->phEventPool);
 }
 
 XP_ZE_BEFORE(EventPoolDestroy, ze_event_pool_destroy_params_t)
