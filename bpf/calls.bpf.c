@@ -18,6 +18,8 @@
 #define RED_ZONE_OF_RING (XP_CALLS_RING_BYTES / 8)
 #define CHUNK_BYTES 512 /* divides a page, so a hole in the stack costs only itself */
 #define WORD_BYTES 8
+#define NO_CHUNK 1
+#define RECENT_RULES 128
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -51,6 +53,11 @@ struct call {
 	struct meters start;
 };
 
+struct recent_rule {
+	struct xp_calls_rule_key key;
+	struct xp_unwind_rule rule;
+};
+
 /* The state of each loop is here too, where the verifier does not follow its values. */
 struct thread {
 	/* Added to the CPU's clock and counter, they give the thread's own. */
@@ -62,6 +69,9 @@ struct thread {
 	__u64 lacks_rule;
 	struct xp_calls_path path;
 	__u64 callers[XP_CALLS_MAX_FRAMES];
+	__u64 chunk_address; /* of the stack's part that this walk read last */
+	__u64 chunk[CHUNK_BYTES / WORD_BYTES];
+	struct recent_rule recent_rules[RECENT_RULES];
 };
 
 struct {
@@ -203,12 +213,42 @@ static __always_inline __u64 mix(__u64 hash, __u64 word)
 	return hash ^ hash >> 29;
 }
 
+/* A read costs far more than its bytes do, and the next frames often lie in the same chunk. */
+static __always_inline __u64 read_stack(const void *context, __u64 address)
+{
+	struct thread *thread = (struct thread *)context;
+	__u64 start = address & ~(__u64)(CHUNK_BYTES - 1);
+
+	if (address % WORD_BYTES)
+		return read_word(NULL, address);
+	if (start != thread->chunk_address)
+		bpf_probe_read_user(thread->chunk, CHUNK_BYTES, (const void *)start);
+	thread->chunk_address = start;
+	return thread->chunk[address % CHUNK_BYTES / WORD_BYTES];
+}
+
+/* A lookup in the shared map costs as much as the rest of a frame. */
+static __always_inline const struct xp_unwind_rule *find_rule(struct thread *thread)
+{
+	const struct xp_calls_path *path = &thread->path;
+	struct xp_calls_rule_key key = { path->next.address, path->event.process, path->era };
+	struct recent_rule *recent = &thread->recent_rules[mix(0, key.address) % RECENT_RULES];
+	const struct xp_unwind_rule *rule;
+
+	if (recent->key.address == key.address && recent->key.process == key.process &&
+	    recent->key.era == key.era)
+		return &recent->rule;
+	rule = bpf_map_lookup_elem(&rules, &key);
+	if (rule)
+		*recent = (struct recent_rule){ key, *rule };
+	return rule;
+}
+
 static long climb(__u32 step, struct moment *at)
 {
 	struct thread *thread = at->thread;
 	struct xp_calls_path *path = &thread->path;
-	struct xp_calls_rule_key key = { path->next.address, path->event.process, path->era };
-	const struct xp_unwind_rule *rule = bpf_map_lookup_elem(&rules, &key);
+	const struct xp_unwind_rule *rule = find_rule(thread);
 	enum xp_unwind_result result;
 	__u64 depth = path->depth;
 
@@ -216,10 +256,10 @@ static long climb(__u32 step, struct moment *at)
 	barrier_var(depth);
 	if (!rule || depth >= XP_CALLS_MAX_FRAMES)
 		return 1;
-	thread->callers[depth] = key.address;
+	thread->callers[depth] = path->next.address;
 	path->depth = depth + 1;
-	path->event.id = mix(path->event.id, key.address);
-	result = xp_unwind_step(&path->next, rule, read_word, NULL);
+	path->event.id = mix(path->event.id, path->next.address);
+	result = xp_unwind_step(&path->next, rule, read_stack, thread);
 	path->is_cut = result != XP_UNWIND_WHOLE;
 	return result != XP_UNWIND_GO_ON;
 }
@@ -236,6 +276,7 @@ static __always_inline void walk(struct moment *at, __u64 bp)
 		.is_cut = true,
 		.next = { at->return_address - 1, at->sp + WORD_BYTES, bp },
 	};
+	at->thread->chunk_address = NO_CHUNK;
 	bpf_loop(XP_CALLS_MAX_FRAMES, climb, at, 0);
 }
 

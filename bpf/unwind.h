@@ -38,11 +38,12 @@ enum xp_unwind_result {
 };
 
 static inline __attribute__((always_inline)) __u64
-xp_unwind_locate(const struct xp_unwind_frame *frame, __u64 cfa, struct xp_unwind_place place)
+xp_unwind_locate(const struct xp_unwind_frame *frame, __u64 cfa,
+		 const struct xp_unwind_place *place)
 {
-	__u64 base = place.base == XP_UNWIND_SP ? frame->sp : frame->bp;
+	__u64 base = place->base == XP_UNWIND_SP ? frame->sp : frame->bp;
 
-	return (place.base == XP_UNWIND_CFA ? cfa : base) + place.offset;
+	return (place->base == XP_UNWIND_CFA ? cfa : base) + place->offset;
 }
 
 /* Turns `frame` into its caller's. `read` gives the word at an address, or 0 if it cannot. */
@@ -50,7 +51,7 @@ static inline __attribute__((always_inline)) enum xp_unwind_result
 xp_unwind_step(struct xp_unwind_frame *frame, const struct xp_unwind_rule *rule,
 	       __u64 (*read)(const void *context, __u64 address), const void *context)
 {
-	__u64 cfa = xp_unwind_locate(frame, 0, rule->cfa), pc;
+	__u64 cfa = xp_unwind_locate(frame, 0, &rule->cfa), pc;
 
 	if (!rule->cfa.base)
 		return XP_UNWIND_CUT;
@@ -58,11 +59,11 @@ xp_unwind_step(struct xp_unwind_frame *frame, const struct xp_unwind_rule *rule,
 		return XP_UNWIND_WHOLE;
 	if (rule->cfa_is_saved)
 		cfa = read(context, cfa);
-	pc = read(context, xp_unwind_locate(frame, cfa, rule->pc));
+	pc = read(context, xp_unwind_locate(frame, cfa, &rule->pc));
 	if (!pc)
 		return XP_UNWIND_CUT;
 	if (rule->bp.base)
-		frame->bp = read(context, xp_unwind_locate(frame, cfa, rule->bp));
+		frame->bp = read(context, xp_unwind_locate(frame, cfa, &rule->bp));
 	frame->address = pc - !rule->is_signal;
 	frame->sp = cfa;
 	return XP_UNWIND_GO_ON;

@@ -1,16 +1,17 @@
 // SPDX-License-Identifier: MIT
 /*
- * Prints the least time for a call of chosen(), in ns, below 10 frames of its own. It has frame
- * pointers, so that bpftrace can walk its stack.
+ * Prints the median time for a call of chosen(), in ns, below 10 frames of its own. It has frame
+ * pointers, so that bpftrace can walk its stack. The least time would flatter xeprobe: until a path
+ * is known, its probe leaves the walk to the collector, which runs between the rounds.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/util.h"
 
 #define CALLS 500
-#define ROUNDS 6
+#define ROUNDS 15
 
 static volatile int sink;
 
@@ -38,16 +39,22 @@ __attribute__((noipa)) static uint64_t descend(int depth)
 }
 /* NOLINTEND(clang-diagnostic-unknown-attributes) */
 
+static int compare(const void *a, const void *b)
+{
+	const uint64_t *left = a, *right = b;
+
+	return (*left > *right) - (*left < *right);
+}
+
 int main(void)
 {
-	uint64_t least_ns = UINT64_MAX;
+	uint64_t ns[ROUNDS];
 
 	for (int round = 0; round < ROUNDS; round++) {
-		uint64_t ns = descend(8);
-
-		least_ns = MIN(least_ns, ns);
+		ns[round] = descend(8);
 		sleep(1);
 	}
-	printf("per call: %llu\n", (unsigned long long)least_ns);
+	qsort(ns, ROUNDS, sizeof(*ns), compare);
+	printf("per call: %llu\n", (unsigned long long)ns[ROUNDS / 2]);
 	return 0;
 }
