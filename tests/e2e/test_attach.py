@@ -12,7 +12,7 @@ from pathlib import Path
 
 from attaching import ITEMS, AttachCase, Program, expected_maps, maps_of, until
 from daemons import ALICE, BOB
-from support import KERNELS, SANITIZED, XEPROBE, run, view
+from support import BUILD, KERNELS, SANITIZED, XEPROBE, run, view
 
 CYCLES = int(os.environ.get("XEPROBE_CYCLES", 3))
 
@@ -147,6 +147,7 @@ class Verbs(AttachCase):
                          run(XEPROBE, "binary", "dump", self.dir / "instrumented", "-k", "sizes__xp", "-j").stdout)
         self.assertIn("File exists", self.error("kernel", "dump", program.pid, "file", self.dir / "original", status=1))
 
+    @unittest.skipIf(any(BUILD.glob("sanitizer/*tsan*")), "ThreadSanitizer holds back the signal that ends demangling")
     def test_kernels_are_chosen_by_either_name_and_a_slow_one_stays_a_symbol(self):
         slow = "_Z1fDp1BI1A" + "".join(f"S_IS{part}_S{part}_E" for part in "0123456789ABCDEFGHIJKLMNOPQRSTUVWX") + "E"
         program = self.paced("immediate")
