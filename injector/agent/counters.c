@@ -88,14 +88,16 @@ static int start_reading(struct xp_kernel *kernel, struct xp_error *error)
 {
 	const struct xp_counter_layout *layout = &kernel->counters;
 	struct span span = span_of(layout);
+	uint64_t ended = kernel->ended;
 	int err;
 
 	if (layout->slots * sizeof(uint64_t) > XP_RING_BYTES / 2)
 		return xp_fail(error, E2BIG, "there are too many of them");
-	kernel->ended_at_read = kernel->ended;
 	err = kernel->module->api->start_copy(kernel, kernel->module->counters + span.start,
 					      span.end - span.start, error);
 	kernel->is_reading = !err;
+	if (!err)
+		kernel->ended_at_read = ended;
 	return err;
 }
 

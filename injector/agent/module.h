@@ -34,7 +34,7 @@ struct xp_kernel {
 
 /* All are called with the turn. */
 struct xp_module_api {
-	/* Starts to copy `bytes` of device memory to the host. */
+	/* Starts to copy `bytes` of device memory to the host. -EAGAIN: not in this call. */
 	int (*start_copy)(struct xp_kernel *kernel, const void *from, size_t bytes,
 			  struct xp_error *error);
 	/* Gives the bytes, or -EAGAIN while they are on their way. */

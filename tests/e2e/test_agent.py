@@ -176,6 +176,7 @@ class OpenCL(RecordingCase):
     def test_kernels_that_are_made_and_launched_in_callbacks(self):
         for scenario, launches in (("callbacks", 5), ("destructor", 2)):
             with self.subTest(scenario):
+                self.assert_exact(*opencl("start", scenario, source=ONE_KERNEL), launches=launches, env=STRICT)
                 truth = self.assert_exact(*opencl("start", scenario, source=ONE_KERNEL), launches=launches,
                                           options=PER_LAUNCH, env=STRICT)
                 self.assertEqual(list(map(figures, self.launches())), list(map(figures, truth)))

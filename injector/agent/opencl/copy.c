@@ -8,6 +8,16 @@ struct copy {
 	_Alignas(64) char bytes[];
 };
 
+cl_int xp_cl_make_copy_queue(struct xp_cl_program *program)
+{
+	cl_int result = CL_SUCCESS;
+
+	if (!program->copy_queue)
+		program->copy_queue = xp_cl.clCreateCommandQueue(program->module.context,
+								 program->device, 0, &result);
+	return result;
+}
+
 static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 		      struct xp_error *error)
 {
@@ -15,14 +25,19 @@ static int start_copy(struct xp_kernel *kernel, const void *from, size_t bytes,
 	struct copy *copy = kernel->copy;
 	cl_int result;
 
+	if (!program->copy_queue && xp_cl_is_in_callback())
+		return -EAGAIN;
 	if (!copy)
 		copy = kernel->copy =
 			aligned_alloc(_Alignof(struct copy), sizeof(*copy) + roundup(bytes, 64));
 	if (!copy)
 		return xp_fail_memory(error);
 	copy->event = NULL;
-	result = xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes, from,
-						  bytes, 0, NULL, &copy->event);
+	result = xp_cl_make_copy_queue(program);
+	if (!result)
+		result =
+			xp_cl_intel.clEnqueueMemcpyINTEL(program->copy_queue, CL_FALSE, copy->bytes,
+							 from, bytes, 0, NULL, &copy->event);
 	if (!result)
 		result = xp_cl.clFlush(program->copy_queue);
 	return xp_cl_check(result, error);

@@ -76,8 +76,8 @@ struct xp_cl_program {
 	struct xp_key key;
 	cl_device_id device;
 	cl_program shadow;
-	cl_command_queue copy_queue; /* made with the shadow: a callback may be the first to copy */
-	char *argument_info;	     /* NULL if the runtime can be asked */
+	cl_command_queue copy_queue;
+	char *argument_info;	      /* NULL if the runtime can be asked */
 	_Atomic unsigned int kernels; /* that the program holds */
 };
 
@@ -94,6 +94,9 @@ cl_int xp_cl_program_release(cl_program handle);
 bool xp_cl_program_text(cl_program handle, cl_program_info name, struct xp_buffer *out);
 
 extern const struct xp_module_api xp_cl_module_api;
+
+/* Unless it has one. That takes up to a millisecond. */
+cl_int xp_cl_make_copy_queue(struct xp_cl_program *program);
 
 void xp_cl_keep_argument_info(struct xp_cl_program *program, const struct xp_buffer *binary);
 cl_int xp_cl_answer_argument_info(const struct xp_kernel *kernel, cl_uint index,

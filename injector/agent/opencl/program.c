@@ -77,9 +77,9 @@ static void load_shadow(struct xp_cl_program *program, cl_program handle,
 	if (!result && module->counters_bytes)
 		result = xp_cl_intel.clGetDeviceGlobalVariablePointerINTEL(
 			program->device, program->shadow, XP_COUNTERS_SYMBOL, &size, &counters);
-	if (!result && module->counters_bytes)
-		program->copy_queue =
-			xp_cl.clCreateCommandQueue(module->context, program->device, 0, &result);
+	/* A callback may not make it, and these readings cannot be put off. */
+	if (!result && module->counters_bytes && xp_session_wants(XP_AGENT_PER_LAUNCH))
+		result = xp_cl_make_copy_queue(program);
 	if (result)
 		xp_error_set(&module->failure, "the runtime refused the patched module: error %d",
 			     result);
