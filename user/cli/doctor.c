@@ -229,9 +229,8 @@ static void check_privilege(struct doctor *self)
 		     NULL);
 	else
 		tell(self, "privilege", "eBPF may not be used",
-		     "only eBPF needs it: run as root, or with CAP_BPF and CAP_PERFMON, outside "
-		     "any "
-		     "user namespace");
+		     "only eBPF needs it: run as root, or with CAP_BPF and CAP_PERFMON, "
+		     "outside any user namespace");
 }
 
 /* A recording can be made without these. */

@@ -49,22 +49,21 @@ bool xp_ze_is_plain_counter(ze_event_handle_t event)
 	return known && known->kind == PLAIN_COUNTER;
 }
 
-/* A counter-based one starts anew with each command. */
-static void set_used(ze_event_handle_t event, bool is_used)
+/* Returns whether a signal could have told of a new command's end until now. */
+static bool set_used(ze_event_handle_t event, bool is_used)
 {
 	struct known *known = xp_index_find(&events, event, struct known);
+	bool tells_end = !known || !(known->is_used || known->is_reset_unseen);
 
+	/* A counter-based one starts anew with each command. */
 	if (known)
 		known->is_used = is_used && known->kind == ORDINARY;
+	return tells_end;
 }
 
 bool xp_ze_event_use(ze_event_handle_t event)
 {
-	const struct known *known = xp_index_find(&events, event, struct known);
-	bool tells_end = !known || !(known->is_used || known->is_reset_unseen);
-
-	set_used(event, true);
-	return tells_end;
+	return set_used(event, true);
 }
 
 void xp_ze_event_distrust(ze_event_handle_t event)

@@ -58,8 +58,8 @@ struct xp_ze_run {
 	struct xp_ze_run *next_in_call;
 	struct xp_ze_moment moment;
 	bool trusts_event; /* it is signalled if, and only if, this run has ended */
-	ze_event_handle_t
-		end; /* else, in an immediate list, that of a barrier behind it, or NULL */
+	/* Else, in an immediate list, that of a barrier behind it, or NULL. */
+	ze_event_handle_t end;
 	bool has_ended;
 };
 

@@ -233,7 +233,7 @@ static void call_when_linked(cl_program handle, void *kept)
 
 /*
  * The handle may be that of an earlier program, whose end was not seen, and the callback may be the
- * first to use it. Runtimes differ in whether a refused link calls back, so that keeps its memory.
+ * first to use it. A link that is refused may or may not call back, so it keeps its memory.
  */
 static cl_program link_program(cl_context context, cl_uint count, const cl_device_id *devices,
 			       const char *options, cl_uint input_count, const cl_program *inputs,

@@ -52,7 +52,7 @@ static int finish(void **state)
 
 static struct xp_session *session(void)
 {
-	return SLIST_FIRST(&LIST_FIRST(&test.collector->processes)->sessions);
+	return xp_processes_newest_session(test.collector);
 }
 
 static void send_events(size_t count, uint32_t type, const void *fixed, size_t size,
